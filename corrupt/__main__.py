@@ -1,0 +1,3 @@
+from corrupt.cli import main
+
+main()

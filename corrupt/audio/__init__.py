@@ -1,0 +1,1 @@
+"""Reading, writing, levels and filters."""

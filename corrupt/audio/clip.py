@@ -1,0 +1,67 @@
+"""Audio in memory: one channel of float32 samples, where 1 is full scale."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from corrupt.core.errors import CorruptError
+
+Samples: TypeAlias = NDArray[np.float32]
+
+MIN_RATE, MAX_RATE = 4_000, 384_000
+MAX_CHANNELS = 64
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Samples with their rate and, for a corrupted clip, the record of how it was made."""
+
+    samples: Samples
+    rate: int
+    record: dict[str, Any] = field(default_factory=dict)
+    id: str = ""
+    condition: str = "clean"
+
+
+def as_samples(samples: ArrayLike, rate: int) -> Samples:
+    """A user's array as checked samples.
+
+    Integers are scaled by their type's range. Of several channels, on whichever axis is
+    shorter, the loudest is taken.
+    """
+    array = np.asarray(samples)
+    if not MIN_RATE <= rate <= MAX_RATE or rate != int(rate):
+        raise CorruptError(f"the rate must be whole and {MIN_RATE} to {MAX_RATE} Hz, not {rate}")
+    if array.size == 0:
+        raise CorruptError("the audio is empty")
+    if array.dtype in (np.int16, np.int32):
+        array = array / np.float32(-np.iinfo(array.dtype).min)
+    elif array.dtype.kind != "f":
+        raise CorruptError(f"samples must be floats, int16 or int32, not {array.dtype}")
+    if not np.isfinite(array).all():
+        raise CorruptError("the audio holds NaN or infinite samples")
+    if array.ndim == 2 and min(array.shape) <= MAX_CHANNELS:
+        array = loudest_channel(array if array.shape[0] >= array.shape[1] else array.T)
+    if array.ndim != 1:
+        raise CorruptError(f"expected one clip, not an array of shape {array.shape}")
+    return np.ascontiguousarray(array, dtype=np.float32)
+
+
+def loudest_channel(frames: NDArray[Any]) -> NDArray[Any]:
+    """One column of frames × channels. Unlike a mix of them, it cannot cancel the signal."""
+    if frames.shape[1] == 1:
+        return frames[:, 0]
+    return frames[:, np.einsum("fc,fc->c", frames, frames).argmax()]
+
+
+def to_samples(seconds: float, rate: int) -> int:
+    """The one rule for turning seconds into samples: round half up."""
+    return int(seconds * rate + 0.5)
+
+
+def fit_length(samples: Samples, n_samples: int) -> Samples:
+    """Cut the end, or pad it with silence."""
+    missing = n_samples - len(samples)
+    return np.pad(samples, (0, missing)) if missing > 0 else samples[:n_samples]

@@ -1,0 +1,54 @@
+"""Encoding audio. Files are made in memory, as soundfile syncs to disk on every close."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from corrupt.audio.clip import Samples
+from corrupt.core.atomic import write_atomically
+from corrupt.core.errors import CorruptError
+
+FORMATS = ("wav", "flac")
+"""Lossless only: a lossy file would be a corruption that no label tells of."""
+
+
+def to_pcm(samples: Samples, bits: int) -> NDArray[Any]:
+    """Rounded samples as libsndfile takes them: int16, or 24 bits at the top of int32."""
+    full_scale = 2.0 ** (bits - 1)
+    scaled = samples * np.float32(full_scale)
+    np.rint(scaled, out=scaled).clip(-full_scale, full_scale - 1, out=scaled)
+    return scaled.astype(np.int16) if bits == 16 else scaled.astype(np.int32) << 8
+
+
+def from_pcm(pcm: NDArray[Any]) -> Samples:
+    return pcm.astype(np.float32) * np.float32(2.0 ** (1 - 8 * pcm.itemsize))
+
+
+def encode(pcm: NDArray[Any], rate: int, format: str) -> bytes:
+    """A WAV or FLAC file of what `to_pcm` gave: one channel, or frames × channels."""
+    file = io.BytesIO()
+    subtype = "PCM_16" if pcm.dtype == np.int16 else "PCM_24"
+    level = 0 if format == "flac" else None  # higher levels save 3% at most
+    soundfile.write(file, pcm, rate, subtype, format=format, compression_level=level)
+    return file.getvalue()
+
+
+def decode(content: bytes) -> tuple[NDArray[Any], int]:
+    """The inverse of `encode`."""
+    with soundfile.SoundFile(io.BytesIO(content)) as file:
+        return file.read(dtype="int16" if file.subtype == "PCM_16" else "int32"), file.samplerate
+
+
+def format_of(path: Path) -> str:
+    format = path.suffix.lower().removeprefix(".")
+    if format not in FORMATS:
+        raise CorruptError(f"{path}: audio is written as .wav or .flac")
+    return format
+
+
+def write(path: Path, samples: Samples, rate: int, bits: int = 16) -> None:
+    write_atomically(path, encode(to_pcm(samples, bits), rate, format_of(path)))

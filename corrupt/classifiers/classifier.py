@@ -1,0 +1,64 @@
+"""What a classifier is: it learns from background speakers, enrols others, and scores clips."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corrupt.core.component import Component
+from corrupt.core.registry import Registry
+from corrupt.features.feature import Features
+
+Scores: TypeAlias = NDArray[np.float32]
+Indices: TypeAlias = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Example:
+    """One clip's features. A test clip's speaker is left empty."""
+
+    features: Features
+    speaker: str = ""
+    text: str | None = None
+
+
+class Scorer(ABC):
+    """Enrolled speakers, in the sorted order of their names. Higher scores mean more alike."""
+
+    @abstractmethod
+    def score(self, tests: Sequence[Example]) -> Scores:
+        """Tests × speakers. A row does not depend on the other tests."""
+
+    def score_trials(self, tests: Sequence[Example], rows: Indices, speakers: Indices) -> Scores:
+        """The score of `tests[rows[i]]` against `speakers[i]`, for each i."""
+        return self.score(tests)[rows, speakers]
+
+    def finish(self, scores: Scores) -> Scores:
+        """One score a trial, from those of a whole condition, laid along the first axis.
+
+        Only a classifier that `uses_test_statistics` has work to do here. Its `score` may give
+        several values for each trial, along a last axis.
+        """
+        return scores
+
+
+class Classifier(Component):
+    needs_frames: ClassVar[bool] = False
+    closed_set: ClassVar[bool] = False
+    """Whether it learns the enrolled speakers against each other, and so cannot score pairs."""
+    uses_background: ClassVar[bool] = False
+    uses_test_statistics: ClassVar[bool] = False
+
+    def fit(self, background: Sequence[Example]) -> Self:
+        """A copy that has learnt from speakers who are not tested. Needs `uses_background`."""
+        return self
+
+    @abstractmethod
+    def enrol(self, enrolment: Sequence[Example]) -> Scorer:
+        """The speakers' models, or an IncompatibleError if these data cannot give any."""
+
+
+CLASSIFIERS: Registry[Classifier] = Registry("classifier", "corrupt.classifiers", Classifier)

@@ -1,0 +1,1 @@
+"""The notation, components, seeds, errors, the cache and the worker pool."""

@@ -1,0 +1,21 @@
+"""Checksums of values and of files."""
+
+import hashlib
+import json
+from pathlib import Path
+
+
+def digest(*values: object) -> str:
+    """A short name for plain values, the same whenever they are."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_stamp(path: Path) -> str:
+    """Something cheap that changes whenever a file does, even if its time is set back."""
+    status = path.stat()
+    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"

@@ -1,0 +1,47 @@
+"""Errors that users can act on. The command line prints each as one line."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class CorruptError(ValueError):
+    """The input cannot be used. The message names the cause and, if there is one, the cure."""
+
+
+class ClipError(CorruptError):
+    """A system cannot process one clip. An evaluation counts that as the system's error."""
+
+
+class IncompatibleError(CorruptError):
+    """A combination of components and data that cannot exist."""
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> CorruptError:
+    """The error for a name that is not among `known`, pointing at the nearest one."""
+    names = [str(choice) for choice in known]
+    if nearest := difflib.get_close_matches(str(name).lower(), names, n=1):
+        return CorruptError(f"unknown {what} '{name}'; did you mean '{nearest[0]}'?")
+    choices = f"choose from {', '.join(names)}" if names else "there are none"
+    return CorruptError(f"unknown {what} '{name}'; {choices}")
+
+
+@contextmanager
+def about(place: object) -> Iterator[None]:
+    """Put `place`, such as a file or a key, in front of any CorruptError raised inside."""
+    try:
+        yield
+    except CorruptError as error:
+        if str(error).startswith(f"{place}: "):
+            raise
+        raise type(error)(f"{place}: {error}") from error
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse, with the install command, unless the modules of an optional extra are there."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise CorruptError(
+                f"{module} is not installed; in a clone of corrupt, run: pip install '.[{extra}]'"
+            )

@@ -1,0 +1,100 @@
+"""Looking components up by name. A module is imported only when it is named."""
+
+import importlib
+import importlib.util
+import inspect
+import pkgutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from corrupt.core.component import Component, Sources
+from corrupt.core.errors import CorruptError, about, unknown
+from corrupt.core.notation import Spec
+
+C = TypeVar("C", bound=Component)
+
+
+@dataclass(frozen=True)
+class Registry(Generic[C]):
+    """The components of one package, where `peak_norm` is the class PeakNorm in peak_norm.py.
+
+    A user's own is `python:package.module.name`, or an entry point in the group named after the
+    package. It is a subclass of `base` or, where the package has a `python` component to wrap
+    it, a plain function.
+    """
+
+    noun: str
+    package: str
+    base: Any
+
+    def built_in(self, name: str) -> type[C] | None:
+        if not name.isidentifier() or not importlib.util.find_spec(f"{self.package}.{name}"):
+            return None
+        for key, member in vars(importlib.import_module(f"{self.package}.{name}")).items():
+            if key.lower() == name.replace("_", "") and self._is_component(member):
+                return member  # type: ignore[no-any-return]
+        return None
+
+    def names(self) -> list[str]:
+        modules = pkgutil.iter_modules(importlib.import_module(self.package).__path__)
+        built_in = [module.name for module in modules if self.built_in(module.name)]
+        return sorted({*built_in, *self._entry_points()})
+
+    def knows(self, name: str) -> bool:
+        name = name.lower()
+        return name == "python" or bool(self.built_in(name)) or name in self._entry_points()
+
+    def resolve(self, spec: Spec) -> tuple[type[C], dict[str, object]]:
+        """The class that a spec names, and the values that it gives to the fields."""
+        name, value = spec.name.lower(), spec.value
+        kind = None if name == "python" else self.built_in(name)
+        if kind is None:
+            kind, value = self._users_own(name, value)
+        values = dict(spec.options)
+        if value is not None:
+            main = kind.main_parameter()
+            if main is None:
+                raise CorruptError(f"{spec.name} takes no value, but was given '{value}'")
+            if main in values:
+                raise CorruptError(f"'{spec}' gives {main} twice")
+            values = {main: value, **values}
+        return kind, values
+
+    def build(self, spec: Spec | str, sources: Sources | None = None) -> C:
+        spec = Spec.parse(spec) if isinstance(spec, str) else spec
+        kind, values = self.resolve(spec)
+        with about(spec.name):
+            return kind.checked(values, {"label": str(spec), "sources": sources or {}})
+
+    def _users_own(self, name: str, value: object) -> tuple[type[C], object]:
+        if name == "python":
+            target, value = str(value), None
+        elif (target := self._entry_points().get(name, "")) == "":
+            raise unknown(self.noun, name, self.names())
+        found = import_object(target)
+        if self._is_component(found):
+            return found, value
+        if callable(found) and not inspect.isclass(found) and (wrapper := self.built_in("python")):
+            return wrapper, target
+        raise CorruptError(f"{target} is not a complete subclass of corrupt.{self.base.__name__}")
+
+    def _is_component(self, member: object) -> bool:
+        is_subclass = inspect.isclass(member) and issubclass(member, self.base)
+        return is_subclass and member is not self.base and not inspect.isabstract(member)
+
+    def _entry_points(self) -> dict[str, str]:
+        from importlib.metadata import entry_points
+
+        return {point.name.lower(): point.value for point in entry_points(group=self.package)}
+
+
+def import_object(dotted: str) -> Any:
+    """The object at `package.module.name`, which may also lie in the working folder."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        return pkgutil.resolve_name(dotted)
+    except Exception as error:
+        raise CorruptError(f"cannot import {dotted}: {error}") from error

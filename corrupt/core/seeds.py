@@ -1,0 +1,68 @@
+"""Randomness that depends on names alone, never on order.
+
+NumPy keeps the streams of its bit generators stable, but not those of its distributions, so
+every sample here is made from raw bits.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Part: TypeAlias = Literal["all", "train", "test"]
+"""Which share of a collection of noises or responses may be drawn from."""
+
+_BITS = 53  # what a float, and so a JSON reader, holds exactly
+
+
+@dataclass(frozen=True)
+class Dice:
+    """Draws that are a pure function of `keys` and the name of what is drawn."""
+
+    keys: tuple[object, ...]
+    part: Part = "all"
+
+    def under(self, *keys: object) -> Self:
+        """Independent dice, for a part of the work or a second attempt."""
+        return replace(self, keys=(*self.keys, *keys))
+
+    def seed(self, name: object) -> int:
+        text = "\0".join(map(str, (*self.keys, name))).encode(errors="surrogateescape")
+        return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()) >> (64 - _BITS)
+
+    def uniform(self, name: object, low: float = 0.0, high: float = 1.0) -> float:
+        return low + (high - low) * self.seed(name) / 2.0**_BITS
+
+    def integer(self, name: object, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included."""
+        return low + (self.seed(name) * (high - low + 1) >> _BITS)
+
+    def choice(self, name: object, items: Sequence[T]) -> T:
+        return items[self.integer(name, 0, len(items) - 1)]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        """An order in which adding or removing an item leaves the others as they were."""
+        return sorted(items, key=self.seed)
+
+
+def uniforms(seed: int, n: int) -> NDArray[np.float32]:
+    """`n` samples strictly between 0 and 1. A longer run starts with the shorter one."""
+    bits = np.random.PCG64(seed).random_raw((n + 1) // 2).view(np.uint32)[:n]
+    # 23 random bits under the exponent of 1.0 are a float in [1, 2).
+    floats = ((bits >> 9) | np.uint32(0x3F800000)).view(np.float32)
+    return floats - np.float32(1 - 2**-24)
+
+
+def gaussians(seed: int, n: int) -> NDArray[np.float32]:
+    """`n` standard normal samples, by Box and Muller. A longer run starts with the shorter one."""
+    block = 256
+    pairs = uniforms(seed, -(-n // (2 * block)) * 2 * block).reshape(-1, 2, block)
+    radius = np.sqrt(-2 * np.log(pairs[:, 0]))
+    angle = np.float32(2 * np.pi) * pairs[:, 1]
+    np.multiply(radius, np.cos(angle), out=pairs[:, 0])
+    np.multiply(radius, np.sin(angle), out=pairs[:, 1])
+    return pairs.reshape(-1)[:n]

@@ -1,0 +1,1 @@
+"""One corruption a file, and the chain that strings them together."""

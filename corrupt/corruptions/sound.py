@@ -1,0 +1,107 @@
+"""A clip on its way through a chain, with its speech and its noise kept apart."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from corrupt.audio.clip import Samples
+from corrupt.audio.filters import Fir, resample
+from corrupt.audio.levels import active_level, rms_level
+from corrupt.core.errors import CorruptError
+
+MOUTH_DISTANCE_M = 0.1
+SPEECH_SPL_DB = 82.35
+"""Normal speech at MOUTH_DISTANCE_M: the 62.35 dB at 1 m of ANSI S3.5."""
+
+_SILENT_BELOW_DB = -90.0  # one step of a 16-bit file
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Samples that are filtered and measured once, when first needed.
+
+    Consecutive filters are folded into one, and conditions that share a track share that work.
+    """
+
+    unfiltered: Samples
+    rate: int
+    pending: Fir | None = None
+
+    @cached_property
+    def samples(self) -> Samples:
+        return self.pending(self.unfiltered) if self.pending else self.unfiltered
+
+    @cached_property
+    def rms_db(self) -> float:
+        return rms_level(self.samples)
+
+    @cached_property
+    def active_db(self) -> float:
+        return active_level(self.samples, self.rate)
+
+    def filtered(self, fir: Fir) -> "Track":
+        return Track(self.unfiltered, self.rate, self.pending.then(fir) if self.pending else fir)
+
+    def resampled(self, rate: int) -> "Track":
+        return self if rate == self.rate else Track(resample(self.samples, self.rate, rate), rate)
+
+    def __len__(self) -> int:
+        return len(self.unfiltered)
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """What a step takes and returns. Arrays are shared, so a step never writes into them."""
+
+    source: Track
+    speech: Track
+    noise: Track | None = None
+    emitted: Track | None = None
+    """The latest noise as a second microphone at its source hears it."""
+    measured: dict[str, Any] = field(default_factory=dict)
+    """What the latest step measured, for the record."""
+
+    @property
+    def rate(self) -> int:
+        return self.speech.rate
+
+    @property
+    def mix(self) -> Samples:
+        return self.speech.samples + self.noise.samples if self.noise else self.speech.samples
+
+    def require_speech(self) -> None:
+        """Refuse a source against which no level can be set."""
+        if self.source.rms_db < _SILENT_BELOW_DB:
+            raise CorruptError("the speech is silent, so no level can be set against it")
+
+    def level_of(self, spl_db: float) -> float:
+        """The level in dBov of a sound pressure level, the source being normal speech."""
+        self.require_speech()
+        if not np.isfinite(self.source.active_db):
+            raise CorruptError("P.56 finds no active speech, so sound levels have no reference")
+        return self.source.active_db + spl_db - SPEECH_SPL_DB
+
+    def filtered(self, fir: Fir) -> Self:
+        """After a linear step, which acts on speech and noise alike."""
+        noise = self.noise.filtered(fir) if self.noise else None
+        return replace(self, speech=self.speech.filtered(fir), noise=noise)
+
+    def scaled(self, gain: float) -> Self:
+        return self.filtered(Fir(np.array([gain], np.float32)))
+
+    def resampled(self, rate: int) -> Self:
+        noise = self.noise.resampled(rate) if self.noise else None
+        return replace(self, speech=self.speech.resampled(rate), noise=noise)
+
+    def with_noise(self, noise: Samples) -> Self:
+        total = self.noise.samples + noise if self.noise else noise
+        return replace(self, noise=Track(total, self.rate))
+
+    def joined(self, samples: Samples) -> Self:
+        """After a non-linear step turned `mix` into `samples`, which now all count as speech."""
+        return replace(self, speech=Track(samples, self.rate), noise=None)
+
+    def noting(self, **measured: Any) -> Self:
+        return replace(self, measured={**self.measured, **measured})

@@ -1,0 +1,1 @@
+"""Corrupted clips as shards, and exports to other toolkits."""

@@ -1,0 +1,1 @@
+"""One enhancer a file."""

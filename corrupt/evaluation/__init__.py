@@ -1,0 +1,1 @@
+"""The grid: trials, scores, metrics and intervals."""

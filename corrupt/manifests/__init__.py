@@ -1,0 +1,1 @@
+"""Corpora as tables: layouts, formats and splits."""

@@ -1,0 +1,1 @@
+"""The DVC project: its parameters and its stages."""

@@ -1,0 +1,1 @@
+"""Benchmark releases: writing, rebuilding and verifying them."""

@@ -1,0 +1,1 @@
+"""Figures and the page, from the result tables alone."""

@@ -1,0 +1,1 @@
+"""The built-in voices and noises, generated from a seed."""
