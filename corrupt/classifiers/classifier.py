@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corrupt.core.component import Component
+from corrupt.core.errors import IncompatibleError
 from corrupt.core.registry import Registry
-from corrupt.features.feature import Features
+from corrupt.features.feature import Feature, Features
 
 Scores: TypeAlias = NDArray[np.float32]
 Indices: TypeAlias = NDArray[np.intp]
@@ -50,7 +51,16 @@ class Classifier(Component):
     closed_set: ClassVar[bool] = False
     """Whether it learns the enrolled speakers against each other, and so cannot score pairs."""
     uses_background: ClassVar[bool] = False
-    uses_test_statistics: ClassVar[bool] = False
+
+    @property
+    def uses_test_statistics(self) -> bool:
+        """Whether a score depends on the other trials of its condition, through `finish`."""
+        return False
+
+    def check(self, feature: Feature) -> None:
+        """Raise IncompatibleError if it cannot work on this feature."""
+        if self.needs_frames and not feature.framewise:
+            raise IncompatibleError(f"{self} needs frames, and {feature} gives one vector a clip")
 
     def fit(self, background: Sequence[Example]) -> Self:
         """A copy that has learnt from speakers who are not tested. Needs `uses_background`."""
