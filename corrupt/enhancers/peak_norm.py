@@ -1,0 +1,16 @@
+"""The Peak Norm filter of the face-mask paper."""
+
+from pydantic import Field
+
+from corrupt.audio.clip import Clip, Samples
+from corrupt.audio.levels import amplitude, peak
+from corrupt.enhancers.enhancer import Enhancer
+
+
+class PeakNorm(Enhancer):
+    """Scale the clip so that its peak is at a fixed level. Silence stays silent."""
+
+    peak_db: float = Field(-6.0, ge=-100, le=0, description="Level of the peak, in dBFS.")
+
+    def enhance(self, clip: Clip, reference: Samples | None) -> Samples:
+        return clip.samples / (peak(clip.samples) or 1.0) * amplitude(self.peak_db)

@@ -1,0 +1,17 @@
+"""The Wiener filter with a decision-directed SNR (Scalart and Vieira Filho, 1996)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corrupt.enhancers.spectral import Smoothing, SpectralEnhancer
+
+
+class Wiener(SpectralEnhancer):
+    """Wiener filter on the short-time spectrum, with the noise tracked as it changes."""
+
+    smoothing: Smoothing = 0.95
+
+    def gains(self, snr: NDArray[np.float32], floor: np.float32) -> NDArray[np.float32]:
+        from corrupt.enhancers.spectral_loops import decision_directed
+
+        return decision_directed(snr, np.float32(self.smoothing), floor, np.empty(0, np.float32))
