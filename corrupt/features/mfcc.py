@@ -1,0 +1,13 @@
+"""Mel-frequency cepstral coefficients."""
+
+from corrupt.audio.clip import Samples
+from corrupt.features.banks import mel_bank
+from corrupt.features.framing import Matrix, to_decibels
+from corrupt.features.spectrum import CepstralFeature
+
+
+class Mfcc(CepstralFeature):
+    """Mel-frequency cepstral coefficients (Davis and Mermelstein)."""
+
+    def measure(self, samples: Samples, rate: int) -> Matrix:
+        return self.cepstra(to_decibels(self.energies(samples, rate, mel_bank)))
