@@ -1,0 +1,46 @@
+"""Measured rooms."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from corrupt.audio.filters import Fir
+from corrupt.core.seeds import Dice
+from corrupt.corruptions.recordings import Recordings, recordings
+from corrupt.corruptions.responses import keeping_level, measured_response
+from corrupt.corruptions.rooms import measures
+from corrupt.corruptions.sound import Sound
+from corrupt.corruptions.step import Drawn, Step
+
+
+class Rir(Step):
+    """A measured room impulse response, with its delay removed and the speech's level kept."""
+
+    path: str = Field(description="A response, or a folder to draw one from.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.responses  # noqa: B018 (a wrong path or an empty folder is refused at the start)
+        return self
+
+    @cached_property
+    def responses(self) -> Recordings:
+        return recordings(self.locate(self.path), "response")
+
+    def files(self) -> list[Path]:
+        return list(self.responses.paths.values())
+
+    def draw(self, dice: Dice) -> Drawn:
+        return {"file": self.responses.draw(dice)}
+
+    def apply(self, sound: Sound, drawn: Drawn) -> Sound:
+        fir = measured_response(self.responses.path(drawn["file"]), sound.rate)
+        return keeping_level(sound, fir).noting(**_measure(fir, sound.rate))
+
+
+@lru_cache(maxsize=128)
+def _measure(fir: Fir, rate: int) -> dict[str, float]:
+    decay = measures.above_noise(fir, rate)
+    return {"rt60": measures.rt60(decay, rate), "drr_db": measures.drr_db(decay, rate)}

@@ -1,0 +1,189 @@
+"""Simulated rooms."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from corrupt.audio.filters import Fir, convolve
+from corrupt.audio.levels import amplitude, peak
+from corrupt.core.errors import CorruptError
+from corrupt.core.seeds import Dice
+from corrupt.corruptions.noises import NoiseSource, noise_source
+from corrupt.corruptions.responses import level_gain, with_gain
+from corrupt.corruptions.rooms import decay, geometry, measures
+from corrupt.corruptions.rooms.geometry import Point
+from corrupt.corruptions.rooms.images import Shoebox
+from corrupt.corruptions.rooms.materials import count_bands, lining, materials
+from corrupt.corruptions.snr import Snr
+from corrupt.corruptions.sound import MOUTH_DISTANCE_M, Sound, Track
+from corrupt.corruptions.step import Drawn, Step
+
+RT60_LIMIT_S = 2.0
+"""Materials with which any octave would ring for longer are drawn again."""
+
+_SURFACES = ("walls", "floor", "ceiling")
+_SIDES_M = (2, 100)
+_LONGEST_LINED_SIDE_M = 30  # beyond it, hardly any materials keep within the limit
+_BANDS_DRAWN = count_bands(48000)  # whatever the rate, so that every rate gets the same room
+
+
+class Room(Step, Snr):
+    """A simulated room with the talker, and optionally a noise, placed at random."""
+
+    kind: Literal["random"] = Field("random", description="What is not given is drawn.")
+    size: str | None = Field(
+        None, description="Width, depth and height in metres, as in 6x4x3. Default: drawn."
+    )
+    rt60: float | None = Field(
+        None, gt=0, description="Reverberation time in seconds. Default: that of drawn materials."
+    )
+    distance: float | None = Field(
+        None, ge=0.01, description="Metres from mouth to microphone, which then sets the level."
+    )
+    noise: str | None = Field(
+        None, description="A noise to place in the room: a built-in one, a file or a folder."
+    )
+    snr: float | None = Field(
+        None,
+        ge=-60,
+        le=80,
+        description="In dB at the microphone. Default: noise and talker emit the same peak.",
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.source is None and self.snr is not None:
+            raise CorruptError("snr needs a noise, as in room:random,noise=musan,snr=10")
+        smallest, largest = self.sides or geometry.SMALLEST, self.sides or geometry.LARGEST
+        where = f"a room of {self.size} m" if self.size else "random rooms"
+        if self.distance:
+            _require("distance", self.distance, 0.01, geometry.longest_distance(largest), where)
+        if self.rt60:
+            longest = min(decay.longest_rt60(smallest), 10)
+            _require("rt60", self.rt60, decay.shortest_rt60(largest), longest, where)
+        elif max(largest) > _LONGEST_LINED_SIDE_M:
+            raise CorruptError(f"a room with a side over {_LONGEST_LINED_SIDE_M} m needs an rt60")
+        return self
+
+    @cached_property
+    def sides(self) -> Point | None:
+        if self.size is None:
+            return None
+        if not (match := re.fullmatch("[x×]".join([r"(\d+(?:\.\d+)?)"] * 3), self.size.lower())):
+            raise CorruptError(f"size is three lengths in metres, as in 6x4x3, not '{self.size}'")
+        sides = [float(side) for side in match.groups()]
+        for side in sides:
+            _require("each side", side, *_SIDES_M, "a room")
+        return sides
+
+    @cached_property
+    def source(self) -> NoiseSource | None:
+        return None if self.noise is None else noise_source(self, self.noise)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.source is not None and self.source.synthetic
+
+    def files(self) -> list[Path]:
+        return self.source.files() if self.source else []
+
+    def draw(self, dice: Dice) -> Drawn:
+        # Training never gets a room that testing does.
+        place = dice.under("train") if dice.part == "train" else dice
+        size = list(self.sides or geometry.draw_size(place, self.distance or 0))
+        microphone, talker = geometry.draw_pair(place, size, self.distance)
+        drawn: Drawn = {"size": size, "microphone": microphone, "talker": talker}
+        if self.rt60 is None:
+            drawn["materials"] = _draw_materials(place, size)
+        if self.source:
+            drawn["noise_source"] = geometry.draw_noise_source(place, size, microphone)
+            drawn["noise"] = self.source.draw(dice.under("noise"))
+        return drawn
+
+    def apply(self, sound: Sound, drawn: Drawn) -> Sound:
+        places = (tuple(drawn[key]) for key in ("size", "talker", "microphone"))
+        lined = self.rt60 or tuple(drawn["materials"][surface] for surface in _SURFACES)
+        simulated = _simulate(*places, lined, sound.rate)
+        heard = sound.filtered(simulated.fir).noting(**simulated.measured)
+        if self.distance is None:
+            gain = level_gain(sound.speech, heard.speech)
+            heard = with_gain(heard, gain)
+        else:
+            gain = MOUTH_DISTANCE_M
+            heard = heard.scaled(gain)
+        if self.source is None:
+            return heard
+        sound.require_speech()
+        path = simulated.room.lasting(drawn["noise_source"], drawn["microphone"], simulated.seconds)
+        # The noise starts early, so that its reverberation is already there when the clip begins.
+        n_early = len(path.taps) - 1
+        dry = self.source.excerpt(drawn["noise"], n_early + len(sound.speech), sound.rate).samples
+        wet = convolve(dry, path.taps)[n_early : len(dry)]
+        same_peak = gain * peak(sound.speech.samples) / peak(dry)
+        tracks = Track(wet, sound.rate), Track(dry[n_early:], sound.rate)
+        return self._with_noise(heard, *tracks, same_peak)
+
+    def _with_noise(self, sound: Sound, wet: Track, dry: Track, default_gain: float) -> Sound:
+        gain = default_gain
+        if self.snr is not None:
+            gain = amplitude(self.between(sound.speech, wet) - self.snr)
+        noise = Track(wet.samples * np.float32(gain), sound.rate)
+        if not math.isfinite(noise.rms_db):
+            raise CorruptError("the noise is silent over this clip")
+        # The second microphone is turned to the level of the first, as adaptive filters expect.
+        emitted = Track(dry.samples * np.float32(level_gain(noise, dry)), sound.rate)
+        achieved = self.speech_level(sound.speech) - self.noise_level(noise)
+        return replace(sound.with_noise(noise.samples), emitted=emitted).noting(snr_db=achieved)
+
+
+def _require(name: str, value: float, low: float, high: float, where: str) -> None:
+    low, high = math.ceil(low * 100) / 100, math.floor(high * 100) / 100
+    if not low <= value <= high:
+        unit = "s" if name == "rt60" else "m"
+        raise CorruptError(f"{name} can be {low:g} to {high:g} {unit} in {where}, not {value:g}")
+
+
+def _draw_materials(dice: Dice, size: Point) -> dict[str, str]:
+    names = list(materials())
+    tries = (
+        {surface: attempt.choice(surface, names) for surface in _SURFACES}
+        for attempt in geometry.attempts(dice, "materials")
+    )
+    return next(drawn for drawn in tries if _ringing(size, tuple(drawn.values())) <= RT60_LIMIT_S)
+
+
+def _ringing(size: Point, names: tuple[str, ...]) -> float:
+    return decay.decay_time(size, lining(names, _BANDS_DRAWN))
+
+
+@dataclass(frozen=True)
+class _Simulated:
+    room: Shoebox
+    seconds: float
+    fir: Fir
+    measured: dict[str, Any]
+
+
+@lru_cache(maxsize=16)
+def _simulate(
+    size: Point, talker: Point, microphone: Point, lined: float | tuple[str, ...], rate: int
+) -> _Simulated:
+    """The talker's response in a room that is `lined` with materials, or for an RT60."""
+    if isinstance(lined, tuple):
+        room = Shoebox(size, lining(lined, count_bands(rate)), rate)
+        seconds = decay.LENGTH_IN_RT60S * _ringing(size, lined)
+        fir, fitted = room.lasting(talker, microphone, seconds), {}
+    else:
+        room, fir = decay.with_rt60(size, talker, microphone, lined, rate)
+        seconds, fitted = (
+            decay.LENGTH_IN_RT60S * lined,
+            {"absorption": room.absorption[:, 0, 0].tolist()},
+        )
+    measured = {"rt60": measures.rt60(fir, rate), "drr_db": measures.drr_db(fir, rate), **fitted}
+    return _Simulated(room, seconds, fir, measured)

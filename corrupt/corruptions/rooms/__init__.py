@@ -1,0 +1,1 @@
+"""The physics of rectangular rooms: positions, materials, image sources and decay."""
