@@ -1,0 +1,51 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PrivateAttr
+
+from corrupt.classifiers.classifier import Classifier, Example, Indices, Scorer
+from corrupt.classifiers.examples import by_speaker, frames_of
+from corrupt.classifiers.open_set import ClipScorer, learnt
+from corrupt.models.adaptation import adapt, likelihood_ratios
+from corrupt.models.gmm import Mixture
+from corrupt.models.vectors import Vectors
+
+
+class GmmUbm(Classifier):
+    """A background mixture whose means are adapted to each speaker (Reynolds et al., 2000)."""
+
+    needs_frames: ClassVar[bool] = True
+    uses_background: ClassVar[bool] = True
+
+    components: int = Field(256, ge=1, le=8192, description="Gaussians, at most one per 20 frames")
+    relevance: float = Field(16, gt=0, le=10_000, description="Frames that move a mean half-way")
+    top: int = Field(5, ge=1, le=8192, description="Components scored for each frame")
+
+    _ubm: Mixture | None = PrivateAttr(None)
+
+    def fit(self, background: Sequence[Example]) -> Self:
+        fitted = self.model_copy()
+        fitted._ubm = Mixture.train(map(frames_of, background), self.components)
+        return fitted
+
+    def enrol(self, enrolment: Sequence[Example]) -> Scorer:
+        ubm, speakers = learnt(self, self._ubm), by_speaker(enrolment)
+        n_components, n_dimensions = ubm.means.shape
+        shifts = np.empty((n_components, len(speakers), 1 + n_dimensions), np.float32)
+        for number, clips in enumerate(speakers):
+            shifts[:, number] = adapt(ubm, map(frames_of, clips), self.relevance)
+        return AdaptedSpeakers(ubm, shifts, self.top)
+
+
+@dataclass(frozen=True)
+class AdaptedSpeakers(ClipScorer):
+    ubm: Mixture
+    shifts: NDArray[np.float32]
+    top: int
+
+    def against(self, test: Example, speakers: Indices | slice) -> Vectors:
+        shifts = np.ascontiguousarray(self.shifts[:, speakers])
+        return likelihood_ratios(self.ubm, shifts, frames_of(test), self.top)
