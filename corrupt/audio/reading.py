@@ -1,53 +1,96 @@
-"""Reading audio files."""
+"""Reading audio files by their content. A file reads whole and right, or is refused with a cure."""
 
 import os
-from dataclasses import dataclass
+import stat
+from collections.abc import Iterator
 from pathlib import Path
 
-import soundfile
-
-from corrupt.audio.clip import Samples, as_samples, loudest_channel, to_samples
+from corrupt.audio import ffmpeg, sndfile
+from corrupt.audio.clip import MAX_RATE, MIN_RATE, Samples, as_samples, loudest_channel
+from corrupt.audio.decoding import Header, Stretch, UnsupportedError
 from corrupt.core.errors import CorruptError, about
 
-SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".aiff", ".m4a"}
+__all__ = ["SUFFIXES", "Header", "find_audio", "probe", "read"]
 
-
-@dataclass(frozen=True)
-class Header:
-    rate: int
-    n_samples: int
-    channels: int
-    bits: int
-    """16, or 24 for a file that 16 bits cannot hold."""
+SUFFIXES = {
+    *(".wav", ".wave", ".w64", ".rf64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf"),
+    *(".sph", ".nist", ".wv1", ".wv2", ".ogg", ".oga", ".opus", ".mp3"),
+    *(".m4a", ".aac", ".mp4", ".3gp", ".webm", ".mka", ".amr", ".wma"),
+}
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """The audio files under a folder, sorted. Hidden files and other bystanders are left out."""
-    return sorted(
-        Path(parent, name)
-        for parent, _, names in os.walk(folder)
-        for name in names
-        if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES
-    )
+    """The audio files under a folder, sorted. Hidden files and other bystanders are left out.
+
+    Linked folders are followed, except those that lead back up.
+    """
+    if not folder.is_dir():
+        return []
+    real = folder.resolve()
+    return list(_walk(folder, frozenset(_identity(path) for path in (real, *real.parents))))
+
+
+def _walk(folder: Path, above: frozenset[tuple[int, int]]) -> Iterator[Path]:
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        path = folder / entry.name
+        # Unlike the entry's own test, the path's takes a link to itself for a missing file.
+        if not (path.is_dir() if entry.is_symlink() else entry.is_dir()):
+            if path.suffix.lower() in SUFFIXES:
+                yield path
+        elif (identity := _identity(path)) not in above:
+            yield from _walk(path, above | {identity})
+
+
+def _identity(folder: Path) -> tuple[int, int]:
+    status = folder.stat()
+    return status.st_dev, status.st_ino
 
 
 def probe(path: Path) -> Header:
-    try:
-        info = soundfile.info(path)
-    except soundfile.LibsndfileError as error:
-        raise CorruptError(f"{path}: {error.error_string}") from error
-    deep = info.subtype in ("PCM_24", "PCM_32", "FLOAT", "DOUBLE")
-    return Header(info.samplerate, info.frames, info.channels, 24 if deep else 16)
+    """What `read` would give, from the two ends of the file. A truncated file is refused."""
+    with about(path):
+        _check_file(path)
+        try:
+            header = sndfile.probe(path)
+        except UnsupportedError as refusal:
+            header = ffmpeg.probe(path, refusal)
+        if header.n_samples == 0:
+            raise CorruptError("the file holds no samples")
+        if not MIN_RATE <= header.rate <= MAX_RATE:
+            raise CorruptError(f"{header.rate} Hz is not {MIN_RATE} to {MAX_RATE} Hz; resample it")
+        return header
 
 
 def read(
     path: Path, start_s: float = 0.0, end_s: float | None = None, channel: int | None = None
 ) -> tuple[Samples, int]:
     """One channel of a file or of a stretch of it, and its rate. By default, the loudest."""
-    with about(path), soundfile.SoundFile(path) as file:
-        rate, first = file.samplerate, to_samples(start_s, file.samplerate)
-        file.seek(first)
-        count = -1 if end_s is None else to_samples(end_s, rate) - first
-        frames = file.read(count, dtype="float32", always_2d=True)
+    with about(path):
+        _check_file(path)
+        stretch = Stretch(start_s, end_s)
+        try:
+            frames, rate = sndfile.read(path, stretch)
+        except UnsupportedError as refusal:
+            frames, rate = ffmpeg.read(path, stretch, refusal)
+        stretch.check_filled(len(frames), rate)
+        if channel is not None and not 0 <= channel < frames.shape[1]:
+            raise CorruptError(f"no channel {channel}; choose from 0 to {frames.shape[1] - 1}")
         samples = loudest_channel(frames) if channel is None else frames[:, channel]
         return as_samples(samples, rate), rate
+
+
+def _check_file(path: Path) -> None:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise CorruptError(str(error.strerror).lower()) from error
+    if not stat.S_ISREG(status.st_mode):
+        raise CorruptError("this is a folder, a pipe or a device; name an audio file")
+    if status.st_size == 0:
+        raise CorruptError("the file is empty (0 bytes); copy or download it again")
+    if not os.access(path, os.R_OK):
+        raise CorruptError("permission denied")

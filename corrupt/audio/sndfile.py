@@ -1,0 +1,109 @@
+"""Decoding with libsndfile: WAV, FLAC, SPHERE, AIFF, Ogg, MP3 and their kin."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import soundfile
+
+from corrupt.audio.clip import Samples, to_samples
+from corrupt.audio.completeness import check_complete, mp3_states_length
+from corrupt.audio.decoding import (
+    PRE_ROLL_S,
+    Header,
+    Stretch,
+    UnsupportedError,
+    check_size,
+    damaged,
+)
+
+_DEEP = {"PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32"}
+_UNKNOWN_LENGTH = 2**63 - 1
+_BLOCK = 2**16
+
+
+class _File(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """No, or soundfile seeks after each read: slow in FLAC, and fatal if it has no length."""
+        return False
+
+    def can_seek(self) -> bool:
+        return bool(super().seekable())
+
+    def take(self, n_samples: int) -> Samples:
+        return self.read(n_samples, dtype="float32", always_2d=True)  # type: ignore[no-any-return]
+
+
+def probe(path: Path) -> Header:
+    with _open(path) as file:
+        n_samples = file.frames
+        if not _states_length(file, path):
+            n_samples = sum(map(len, _blocks(file, path)))
+        elif file.format in ("FLAC", "MP3") and n_samples:
+            _exactly(file, n_samples - 1, n_samples)
+        return Header(
+            file.samplerate, n_samples, file.channels, 24 if file.subtype in _DEEP else 16
+        )
+
+
+def read(path: Path, stretch: Stretch) -> tuple[Samples, int]:
+    """Frames × channels, and the rate."""
+    with _open(path) as file:
+        rate = file.samplerate
+        if not _states_length(file, path) or not file.can_seek():
+            return stretch.cut(_blocks(file, path), rate, file.channels), rate
+        first, last = stretch.bounds(rate, file.frames)
+        check_size(last - first, rate, file.channels)
+        return _exactly(file, first, last), rate
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[_File]:
+    try:
+        # As bytes, a name need not be valid UTF-8.
+        file = _File(os.fsencode(path) if os.name == "posix" else path)
+    except soundfile.LibsndfileError as error:
+        raise UnsupportedError(error.error_string.rstrip(".").lower()) from error
+    except TypeError as error:  # soundfile wants to be told the rate of a .raw file
+        raise UnsupportedError("it has no header") from error
+    with file:
+        if file.format == "RAW":  # a guess from the suffix
+            raise UnsupportedError("it has no header")
+        check_complete(file, path)
+        try:
+            yield file
+        except soundfile.LibsndfileError as error:
+            raise damaged("it cannot be decoded to its end") from error
+
+
+def _states_length(file: _File, path: Path) -> bool:
+    return mp3_states_length(path) if file.format == "MP3" else file.frames != _UNKNOWN_LENGTH
+
+
+def _exactly(file: _File, first: int, last: int) -> Samples:
+    if first == last:
+        return file.take(0)
+    lossy = file.format in ("MP3", "OGG")
+    start = max(0, first - to_samples(PRE_ROLL_S, file.samplerate)) if lossy else first
+    if start:
+        file.seek(start)
+    frames = file.take(last - start)[first - start :]
+    if len(frames) < last - first:
+        raise damaged(f"it ends before the {file.frames / file.samplerate:.2f} s that it states")
+    return frames
+
+
+def _blocks(file: _File, path: Path) -> Iterator[Samples]:
+    """Everything from the start, for a file that states no length or cannot seek."""
+    if file.format != "MP3":
+        while len(block := file.take(_BLOCK)):
+            yield block
+        return
+    # libsndfile stops at its guess of an MP3's length, which shows as bytes left unread.
+    with path.open("rb") as raw, _File(raw) as again:
+        while len(block := again.take(_BLOCK)):
+            yield block
+        rest = raw.read(8)
+        if rest and not rest.startswith((b"TAG", b"APETAGEX", b"LYRICS", b"ID3", b"\0\0")):
+            raise UnsupportedError("this MP3 has a variable bit rate, and states no length")
