@@ -14,6 +14,10 @@ Sources: TypeAlias = Mapping[str, Path]
 """Outside files and folders by name, so that records need not hold a machine's paths."""
 
 
+class OnlySources(dict[str, Path]):
+    """Sources beside which no path may be used, as in a project or a release."""
+
+
 class Component(Parameters):
     """A frozen set of parameters with behaviour.
 
@@ -50,10 +54,14 @@ class Component(Parameters):
     def locate(self, name: str, built_in: tuple[str, ...] = ()) -> Path:
         """The file or folder that a parameter names: a source, or else a path."""
         path = self._sources.get(name) or Path(name).expanduser()
-        if path.exists():
+        named = name in self._sources
+        refused = isinstance(self._sources, OnlySources) and not named
+        if path.exists() and not refused:
             return path
-        if name.isidentifier() and name not in self._sources and (built_in or self._sources):
+        if name.isidentifier() and not named and not path.exists() and (built_in or self._sources):
             raise unknown("name", name, dict.fromkeys([*built_in, *self._sources]))
+        if refused:
+            raise CorruptError(f"{name}: give this path a name under sources, and use the name")
         raise CorruptError(f"{path}: no such file or folder")
 
     def files(self) -> list[Path]:

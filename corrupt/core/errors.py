@@ -14,6 +14,10 @@ class ClipError(CorruptError):
     """A system cannot process one clip. An evaluation counts that as the system's error."""
 
 
+class SourceError(CorruptError):
+    """A clip cannot be read or corrupted. No system is to blame, so an evaluation stops."""
+
+
 class IncompatibleError(CorruptError):
     """A combination of components and data that cannot exist."""
 

@@ -1,0 +1,68 @@
+import json
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from corrupt.cli.options import Jobs, Seed
+from corrupt.core.errors import CorruptError
+
+
+def command(
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="An audio file, a folder or a manifest.")
+    ],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUTPUT", help="A .wav or .flac file, or a folder.")
+    ],
+    steps: Annotated[
+        list[str], typer.Argument(metavar="STEP...", help="Such as mask:n95 noise:awgn,snr=5.")
+    ],
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    channel: Annotated[
+        str | None,
+        typer.Option(metavar="N|each", help="Counted from 0. [default: the loudest]"),
+    ] = None,
+    format: Annotated[
+        Literal["wav", "flac"] | None,
+        typer.Option(case_sensitive=False, help="[default: flac for FLAC input, else wav]"),
+    ] = None,
+    rate: Annotated[
+        int | None, typer.Option(min=4000, max=384000, help="Sample rate of the output.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one file's record.")] = False,
+) -> None:
+    """Corrupt a file, a folder or a manifest."""
+    from corrupt.core.pool import Pool
+    from corrupt.corruptions.chain import Chain
+    from corrupt.datasets.batch import RECORDS, Batch, is_collection
+
+    chain = Chain(steps)
+    batch = Batch(partial(chain.on_clip, seed=seed), _channel(channel), format, rate, chain.files())
+    if not is_collection(source):
+        record = batch.file(source, out)
+        if as_json:
+            print(json.dumps(record, indent=2))
+        return
+    if as_json:
+        raise CorruptError(f"--json prints one file's record; those of many go to {RECORDS}")
+
+    from corrupt.datasets.condition import refuse_second_mask
+    from corrupt.manifests.build import build_manifest
+
+    manifest = build_manifest(source, labelled=False)
+    refuse_second_mask([chain], manifest)
+    batch.collection(manifest, source, out, Pool(jobs))
+    print(f"Wrote {len(manifest)} clips to {out}, and their records to {out / RECORDS}")
+
+
+def _channel(text: str | None) -> int | Literal["each"] | None:
+    if text is None:
+        return None
+    if text.lower() == "each":
+        return "each"
+    if not text.isdecimal():
+        raise CorruptError(f"--channel is a number from 0, or 'each', not '{text}'")
+    return int(text)

@@ -1,0 +1,108 @@
+"""Steps in a row. A corrupted clip is a pure function of its source and its record."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from corrupt.audio.clip import Clip, as_samples
+from corrupt.core.component import Sources
+from corrupt.core.errors import CorruptError
+from corrupt.core.notation import Spec, join_chain, split_chain
+from corrupt.core.seeds import Dice, Part
+from corrupt.corruptions.link import Link
+from corrupt.corruptions.rendering import RECORD_FORMAT, DrawnStep, Renderer
+from corrupt.corruptions.step import STEPS
+
+CLEAN = "clean"
+MAX_STEPS = 100
+
+
+class Chain:
+    """Corruptions applied in the order written, such as `Chain("mask:n95 noise:awgn,snr=5")`.
+
+    `sources` gives names to files and folders, which steps can then use in place of paths.
+    """
+
+    def __init__(
+        self, steps: str | Sequence[str | Spec], sources: Mapping[str, str | Path] | None = None
+    ) -> None:
+        written = split_chain(steps) if isinstance(steps, str) else steps
+        if len(written) > MAX_STEPS:
+            raise CorruptError(f"a chain has at most {MAX_STEPS} steps, not {len(written)}")
+        self.sources: Sources = {name: Path(path) for name, path in (sources or {}).items()}
+        specs = [Spec.parse(step) if isinstance(step, str) else step for step in written]
+        self.links = [Link.build(spec, self.sources) for spec in specs if spec != Spec(CLEAN)]
+        if {"room", "distance"} <= {link.name for link in self.links}:
+            raise CorruptError("a room has its own distance: write room:random,distance=METRES")
+        self._label = join_chain([str(link.spec) for link in self.links]) or CLEAN
+
+    def __call__(
+        self, samples: ArrayLike, rate: int, key: object = None, seed: int = 0, part: Part = "all"
+    ) -> Clip:
+        """The corrupted clip. Its draws depend on `seed` and `key`, by default the samples."""
+        source = as_samples(samples, rate)
+        key = hashlib.sha256(source.data).hexdigest()[:16] if key is None else str(key)
+        return self.render(Renderer(source, int(rate)), key, int(seed), part)
+
+    def on_clip(self, clip: Clip, seed: int) -> Clip:
+        return self.render(Renderer(clip.samples, clip.rate), clip.id, seed)
+
+    def render(self, renderer: Renderer, key: str, seed: int, part: Part = "all") -> Clip:
+        clip = renderer.render(self.draw(key, seed, part), key=key, seed=seed, chain=self._label)
+        return replace(clip, id=key, condition=self._label)
+
+    def draw(self, key: str, seed: int, part: Part = "all") -> list[DrawnStep]:
+        uses: Counter[str] = Counter()
+        steps = []
+        for link in self.links:
+            steps.append(link.draw(Dice((seed, key, link.name, uses[link.name]), part)))
+            uses[link.name] += 1
+        return steps
+
+    def output_rate(self, rate: int) -> int:
+        for link in self.links:
+            rate = link.step.output_rate(rate)
+        return rate
+
+    def files(self) -> list[Path]:
+        return [file for link in self.links for file in link.step.files()]
+
+    @property
+    def synthetic(self) -> bool:
+        return any(link.step.synthetic for link in self.links)
+
+    def __str__(self) -> str:
+        return self._label
+
+    def __repr__(self) -> str:
+        return f"Chain({self._label!r})"
+
+
+def replay(
+    samples: ArrayLike, rate: int, record: Mapping[str, Any], sources: Sources | None = None
+) -> Clip:
+    """The clip that a record describes, from its source. A custom step in it is imported."""
+    notes = {key: record[key] for key in ("key", "seed", "chain")}
+    steps = recorded_steps(record, sources or {})
+    clip = Renderer(as_samples(samples, rate), rate).render(steps, **notes)
+    return replace(clip, id=record["key"], condition=record["chain"])
+
+
+def recorded_steps(record: Mapping[str, Any], sources: Sources) -> list[DrawnStep]:
+    if record["format"] > RECORD_FORMAT:
+        raise CorruptError("the record was written by a newer version of corrupt; upgrade")
+    steps = []
+    for entry in record["steps"]:
+        step = STEPS.build(replace(Spec.parse(entry["step"]), options=entry["parameters"]), sources)
+        if entry["version"] != step.version:
+            raise CorruptError(
+                f"the record needs version {entry['version']} of {entry['step']}, "
+                f"and this is version {step.version}"
+            )
+        steps.append((step, {key: entry[key] for key in entry if key != "measured"}))
+    return steps

@@ -1,0 +1,88 @@
+"""Additive noise."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from corrupt.audio.levels import amplitude
+from corrupt.core.errors import CorruptError
+from corrupt.core.seeds import Dice
+from corrupt.corruptions.noises import Babble, Generated, NoiseSource, Recorded, noise_source
+from corrupt.corruptions.recordings import talkers
+from corrupt.corruptions.snr import Snr
+from corrupt.corruptions.sound import Sound, Track
+from corrupt.corruptions.step import Drawn, Step
+
+# Each utterance's latest excerpt, which is the same at every SNR.
+_latest: WeakKeyDictionary[Track, tuple[object, Track]] = WeakKeyDictionary()
+
+
+class Noise(Step, Snr):
+    """Noise over the whole clip, at an SNR or at a sound level."""
+
+    kind: str = Field(
+        "awgn", description="awgn, pink, brown, babble, a named noise, a file or a folder."
+    )
+    snr: float | None = Field(None, ge=-60, le=80, description="Signal-to-noise ratio, in dB.")
+    spl: float | None = Field(
+        None, ge=0, le=130, description="In place of snr, the noise's own level, in dB SPL."
+    )
+    corpus: str | None = Field(
+        None, description="For babble: a folder of speech, or a manifest's background speakers."
+    )
+    talkers: int = Field(6, ge=1, le=100, description="For babble: how many talk at once.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.source  # noqa: B018 (a wrong name or an empty folder is refused at the start)
+        if (self.snr is None) == (self.spl is None):
+            raise CorruptError("give either snr or spl, as in noise:awgn,snr=10")
+        if self.corpus and self.kind.lower() != "babble":
+            raise CorruptError("corpus goes with noise:babble alone")
+        return self
+
+    @cached_property
+    def source(self) -> NoiseSource:
+        if self.kind.lower() != "babble" or (self.kind in self.sources and not self.corpus):
+            return noise_source(self, self.kind)
+        if self.corpus:
+            return Babble(Recorded(talkers(self.locate(self.corpus))), self.talkers)
+        return Babble(Generated(("speech",)), self.talkers)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.source.synthetic
+
+    def files(self) -> list[Path]:
+        return self.source.files()
+
+    def draw(self, dice: Dice) -> Drawn:
+        return self.source.draw(dice)
+
+    def apply(self, sound: Sound, drawn: Drawn) -> Sound:
+        sound.require_speech()
+        excerpt = self._excerpt(sound, drawn)
+        if self.spl is None:
+            gain_db = self.between(sound.speech, excerpt) - (self.snr or 0)
+        else:
+            gain_db = sound.level_of(self.spl) - self.noise_level(excerpt)
+        if not math.isfinite(gain_db):
+            raise CorruptError("the noise is silent over this clip")
+        noise = Track(excerpt.samples * np.float32(amplitude(gain_db)), sound.rate)
+        achieved = self.speech_level(sound.speech) - self.noise_level(excerpt) - gain_db
+        noisy = replace(sound.with_noise(noise.samples), emitted=noise)
+        return noisy.noting(snr_db=achieved, noise_gain_db=gain_db)
+
+    def _excerpt(self, sound: Sound, drawn: Drawn) -> Track:
+        key = (self.kind, self.corpus, drawn, len(sound.speech), sound.rate)
+        latest = _latest.get(sound.source)
+        if latest is None or latest[0] != key:
+            latest = key, self.source.excerpt(drawn, len(sound.speech), sound.rate)
+            _latest[sound.source] = latest
+        return latest[1]

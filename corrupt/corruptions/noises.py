@@ -1,0 +1,149 @@
+"""Where noise comes from: a seed, a built-in generator, recordings, or several talkers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from scipy import fft
+
+from corrupt.audio.clip import Samples
+from corrupt.audio.filters import resample
+from corrupt.audio.levels import amplitude, rms_level
+from corrupt.core.component import Component
+from corrupt.core.seeds import Dice, gaussians
+from corrupt.corruptions.excerpts import cut, cut_from_file
+from corrupt.corruptions.recordings import Recordings, recordings
+from corrupt.corruptions.sound import Track
+from corrupt.corruptions.step import Drawn
+from corrupt.synthetic.noises import MUSAN_KINDS, N_TAKES, NOISES, RATE, generate
+
+_SLOPES = {"awgn": 0.0, "pink": 0.5, "brown": 1.0}
+_GENERATORS = {**{name: (name,) for name in NOISES}, "musan": MUSAN_KINDS}
+_LOWEST_HZ = 20.0
+
+BUILT_IN = (*_SLOPES, *_GENERATORS, "babble")
+
+
+class NoiseSource(ABC):
+    generated: ClassVar[bool] = False
+
+    @abstractmethod
+    def draw(self, dice: Dice) -> Drawn:
+        """Which excerpt, whatever its length and rate will be."""
+
+    @abstractmethod
+    def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
+        """That excerpt, which is never silent."""
+
+    def files(self) -> list[Path]:
+        return []
+
+    @property
+    def synthetic(self) -> bool:
+        return self.generated
+
+
+@dataclass(frozen=True)
+class Gaussian(NoiseSource):
+    """Noise whose amplitude falls as frequency to the power `slope`, from 20 Hz up."""
+
+    slope: float
+
+    def draw(self, dice: Dice) -> Drawn:
+        return {"seed": dice.seed(f"{dice.part} samples")}
+
+    def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
+        if not self.slope:
+            return Track(gaussians(drawn["seed"], n_samples), rate)
+        size = fft.next_fast_len(max(n_samples, rate // 4), real=True)
+        hz = fft.rfftfreq(size, 1 / rate).astype(np.float32)
+        gain = (hz >= _LOWEST_HZ) * (_LOWEST_HZ / np.maximum(hz, _LOWEST_HZ)) ** self.slope
+        shaped = fft.irfft(fft.rfft(gaussians(drawn["seed"], size)) * gain, size)
+        return Track(shaped[:n_samples], rate)
+
+
+@dataclass(frozen=True)
+class Generated(NoiseSource):
+    """Takes of the built-in generators. Training and testing use different ones."""
+
+    kinds: tuple[str, ...]
+    generated = True
+
+    def draw(self, dice: Dice) -> Drawn:
+        takes = range(N_TAKES)
+        takes = {"all": takes, "test": takes[::2], "train": takes[1::2]}[dice.part]
+        return {
+            "generator": dice.choice("kind", self.kinds),
+            "take": dice.choice("take", takes),
+            "position": dice.uniform("position"),
+        }
+
+    def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
+        noise, level_db = _take(drawn["generator"], drawn["take"], rate)
+        return Track(cut(noise, level_db, drawn["position"], n_samples, rate), rate)
+
+
+@lru_cache(maxsize=48)
+def _take(name: str, take: int, rate: int) -> tuple[Samples, float]:
+    if rate == RATE:
+        noise = generate(name, take)
+    else:
+        noise = resample(_take(name, take, RATE)[0], RATE, rate)
+    return noise, rms_level(noise)
+
+
+@dataclass(frozen=True)
+class Recorded(NoiseSource):
+    recordings: Recordings
+
+    def draw(self, dice: Dice) -> Drawn:
+        name = self.recordings.draw(dice)
+        stretch = list(self.recordings.stretch(name, dice.part))
+        return {"file": name, "stretch": stretch, "position": dice.uniform("position")}
+
+    def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
+        path, (start, end) = self.recordings.path(drawn["file"]), drawn["stretch"]
+        return Track(cut_from_file(path, (start, end), drawn["position"], n_samples, rate), rate)
+
+    def files(self) -> list[Path]:
+        return list(self.recordings.paths.values())
+
+
+@dataclass(frozen=True)
+class Babble(NoiseSource):
+    """Several excerpts of speech, all equally loud."""
+
+    speech: NoiseSource
+    n_talkers: int
+
+    def draw(self, dice: Dice) -> Drawn:
+        return {"talkers": [self.speech.draw(dice.under(n)) for n in range(self.n_talkers)]}
+
+    def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
+        total = np.zeros(n_samples, np.float32)
+        for talker in drawn["talkers"]:
+            voice = self.speech.excerpt(talker, n_samples, rate)
+            total += voice.samples * np.float32(amplitude(-voice.rms_db))
+        return Track(total, rate)
+
+    def files(self) -> list[Path]:
+        return self.speech.files()
+
+    @property
+    def synthetic(self) -> bool:
+        return self.speech.synthetic
+
+
+def noise_source(step: Component, name: str) -> NoiseSource:
+    """The noise of this name: a project's source, else a built-in one, else a path."""
+    if name not in step.sources:
+        if (key := name.lower()) in _SLOPES:
+            return Gaussian(_SLOPES[key])
+        if key in _GENERATORS:
+            return Generated(_GENERATORS[key])
+        if key == "babble":
+            return Babble(Generated(("speech",)), 6)
+    return Recorded(recordings(step.locate(name, BUILT_IN), "noise"))

@@ -1,0 +1,72 @@
+"""A chain with all else that fixes its clips, and the columns that describe it in a table."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from corrupt.core.checksums import digest
+from corrupt.core.errors import CorruptError
+from corrupt.core.fingerprints import Fingerprints, code_fingerprint
+from corrupt.core.seeds import Part
+from corrupt.corruptions.chain import Chain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Condition:
+    chain: Chain
+    seed: int
+    part: Part
+    key: str
+
+    @classmethod
+    def of(cls, chain: Chain, seed: int, part: Part, fingerprints: Fingerprints) -> Self:
+        steps = [fingerprints.of(link.step) for link in chain.links]
+        draws = (seed, part) if steps else None
+        code = code_fingerprint("corrupt.datasets.workbench")
+        return cls(chain, seed, part, digest(steps, draws, code))
+
+    def __str__(self) -> str:
+        return str(self.chain)
+
+
+def chain_columns(chain: Chain) -> dict[str, object]:
+    """The values that a chain sets: `noise:awgn,snr=5` gives noise = awgn and snr = 5.
+
+    A range has no one value, and is left out. A name that comes again gets `_2`.
+    """
+    columns: dict[str, object] = {}
+    uses: Counter[str] = Counter()
+    for link in chain.links:
+        main = link.step.main_parameter()
+        values = link.step.model_dump(mode="json")
+        for parameter in dict.fromkeys([main, *link.typed]):
+            name = link.name.rpartition(".")[2] if parameter == main else str(parameter)
+            uses[name] += 1
+            if parameter not in link.ranges:
+                value = True if parameter is None else values[parameter]
+                column = name if uses[name] == 1 else f"{name}_{uses[name]}"
+                columns[column] = str(value) if isinstance(value, list | dict) else value
+    return columns
+
+
+def wears_mask(chain: Chain) -> bool:
+    return str(chain_columns(chain).get("mask", "none")).lower() != "none"
+
+
+def recorded_masks(manifest: "pd.DataFrame") -> list[str]:
+    """The ids of the recordings that were made with a mask on."""
+    if "mask" not in manifest:
+        return []
+    return list(manifest["id"][~manifest["mask"].fillna("").isin(["", "none"])])
+
+
+def refuse_second_mask(chains: Iterable[Chain], manifest: "pd.DataFrame") -> None:
+    if (masked := recorded_masks(manifest)) and any(map(wears_mask, chains)):
+        raise CorruptError(
+            f"{masked[0]} was recorded with a mask, so none can be simulated on it; "
+            "evaluate such recordings as `clean`, with a breakdown by mask"
+        )

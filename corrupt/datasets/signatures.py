@@ -1,0 +1,38 @@
+"""Recognising a clip: exactly by a checksum, and within a tolerance by a fingerprint."""
+
+import hashlib
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corrupt.audio.clip import Samples, fit_length
+from corrupt.core.seeds import uniforms
+
+N_PROJECTIONS = 8
+_ROW = 1024
+
+
+def samples_checksum(pcm: NDArray[Any], rate: int) -> str:
+    """Of the samples as little-endian integers, and so the same in any container."""
+    checksum = hashlib.sha256(f"{rate} {pcm.itemsize}\n".encode())
+    checksum.update(pcm.astype(pcm.dtype.newbyteorder("<"), copy=False).data)
+    return checksum.hexdigest()[:32]
+
+
+def samples_fingerprint(samples: Samples) -> list[float]:
+    """Projections on fixed patterns of ±1, divided by the root of the length.
+
+    The RMS difference of two fingerprints estimates the RMS difference of the two clips.
+    """
+    rows = fit_length(samples, -(-len(samples) // _ROW) * _ROW).reshape(-1, _ROW)
+    projections = (rows @ _signs(0, _ROW)) * _signs(1, 1 << (len(rows) - 1).bit_length())[
+        : len(rows)
+    ]
+    return list(map(float, projections.sum(axis=0, dtype=np.float64) / np.sqrt(len(samples))))
+
+
+@cache
+def _signs(seed: int, n_rows: int) -> NDArray[np.float32]:
+    return np.sign(uniforms(seed, n_rows * N_PROJECTIONS) - 0.5).reshape(n_rows, N_PROJECTIONS)
