@@ -11,7 +11,7 @@ from corrupt.enhancers.spectral import Smoothing, SpectralEnhancer
 class LogMmse(SpectralEnhancer):
     """Least squared error in the log spectrum, with the noise tracked as it changes."""
 
-    smoothing: Smoothing = 0.97
+    smoothing: Smoothing = 0.92
 
     def gains(self, snr: NDArray[np.float32], floor: np.float32) -> NDArray[np.float32]:
         from corrupt.enhancers.spectral_loops import decision_directed

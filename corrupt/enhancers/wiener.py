@@ -9,7 +9,7 @@ from corrupt.enhancers.spectral import Smoothing, SpectralEnhancer
 class Wiener(SpectralEnhancer):
     """Wiener filter on the short-time spectrum, with the noise tracked as it changes."""
 
-    smoothing: Smoothing = 0.95
+    smoothing: Smoothing = 0.92
 
     def gains(self, snr: NDArray[np.float32], floor: np.float32) -> NDArray[np.float32]:
         from corrupt.enhancers.spectral_loops import decision_directed
