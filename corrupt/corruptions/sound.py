@@ -1,5 +1,6 @@
 """A clip on its way through a chain, with its speech and its noise kept apart."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -47,6 +48,10 @@ class Track:
     def resampled(self, rate: int) -> "Track":
         return self if rate == self.rate else Track(resample(self.samples, self.rate, rate), rate)
 
+    def length_at(self, rate: int) -> int:
+        """How many samples `resampled` gives."""
+        return max(1, (len(self) * rate + self.rate // 2) // self.rate)
+
     def __len__(self) -> int:
         return len(self.unfiltered)
 
@@ -62,6 +67,8 @@ class Sound:
     """The latest noise as a second microphone at its source hears it."""
     measured: dict[str, Any] = field(default_factory=dict)
     """What the latest step measured, for the record."""
+    uncropped: Track | None = None
+    """The whole source, once a crop has cut it. Sound levels still refer to this."""
 
     @property
     def rate(self) -> int:
@@ -79,21 +86,24 @@ class Sound:
     def level_of(self, spl_db: float) -> float:
         """The level in dBov of a sound pressure level, the source being normal speech."""
         self.require_speech()
-        if not np.isfinite(self.source.active_db):
+        active_db = (self.uncropped or self.source).active_db
+        if not np.isfinite(active_db):
             raise CorruptError("P.56 finds no active speech, so sound levels have no reference")
-        return self.source.active_db + spl_db - SPEECH_SPL_DB
+        return active_db + spl_db - SPEECH_SPL_DB
+
+    def mapped(self, change: Callable[[Track], Track]) -> Self:
+        """After a linear step, which acts on speech and noise alike."""
+        noise = change(self.noise) if self.noise else None
+        return replace(self, speech=change(self.speech), noise=noise)
 
     def filtered(self, fir: Fir) -> Self:
-        """After a linear step, which acts on speech and noise alike."""
-        noise = self.noise.filtered(fir) if self.noise else None
-        return replace(self, speech=self.speech.filtered(fir), noise=noise)
+        return self.mapped(lambda track: track.filtered(fir))
 
     def scaled(self, gain: float) -> Self:
         return self.filtered(Fir(np.array([gain], np.float32)))
 
     def resampled(self, rate: int) -> Self:
-        noise = self.noise.resampled(rate) if self.noise else None
-        return replace(self, speech=self.speech.resampled(rate), noise=noise)
+        return self.mapped(lambda track: track.resampled(rate))
 
     def with_noise(self, noise: Samples) -> Self:
         total = self.noise.samples + noise if self.noise else noise

@@ -1,0 +1,30 @@
+"""Overload."""
+
+import numpy as np
+from pydantic import Field
+
+from corrupt.audio.levels import decibels
+from corrupt.core.errors import CorruptError
+from corrupt.corruptions.sound import Sound
+from corrupt.corruptions.step import Drawn, Step
+
+
+class Clipping(Step):
+    """Hard clipping of the largest samples, at the same threshold above and below zero."""
+
+    share: float = Field(0.1, ge=0, le=0.99, description="Of the samples: 0.1 clips a tenth.")
+
+    def apply(self, sound: Sound, drawn: Drawn) -> Sound:
+        mix = sound.mix
+        magnitudes = np.abs(mix)
+        rank = max(len(mix) - 1 - round(self.share * len(mix)), 0)
+        magnitudes.partition(rank)
+        threshold, above = magnitudes[rank], magnitudes[rank + 1 :]
+        share = np.count_nonzero(above > threshold) / len(mix)
+        if threshold == 0 and share:
+            raise CorruptError(
+                f"only {share:.2g} of the samples are not zero, so clipping {self.share:g} of "
+                "them would leave silence; choose a smaller share"
+            )
+        clipped = sound.joined(mix.clip(-threshold, threshold))
+        return clipped.noting(share=share, threshold_db=decibels(float(threshold) ** 2))

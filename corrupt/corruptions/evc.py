@@ -1,0 +1,65 @@
+"""Electronic voice conversion."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from pydantic import Field
+from scipy import fft
+
+from corrupt.audio.clip import Samples, to_samples
+from corrupt.core.seeds import uniforms
+from corrupt.corruptions.sound import Sound
+from corrupt.corruptions.step import Drawn, Step
+
+_FRAME_S = 0.024
+_MEL_CORNER_HZ, _BANDS_UP_TO_HZ = 700, 8000
+
+
+class Evc(Step):
+    """A robot voice: Dudley's channel vocoder, on a buzz of fixed pitch.
+
+    The speech's power in each band is shared out among the buzz's harmonics in that band.
+    """
+
+    hz: float = Field(100, ge=50, le=500, description="The pitch of the buzz.")
+    bands: int = Field(16, ge=2, le=128, description="Mel-spaced bands up to 8 kHz.")
+
+    def apply(self, sound: Sound, drawn: Drawn) -> Sound:
+        mix, period = sound.mix, round(sound.rate / self.hz)
+        firsts = _first_harmonics(self.bands, period, sound.rate)
+        counts = np.diff(firsts, append=(period + 1) // 2)
+        powers = _band_powers(mix, firsts, period, sound.rate) / counts.astype(np.float32)
+        buzz = _buzz(np.repeat(np.sqrt(powers), counts, axis=1), period)
+        return sound.joined(buzz[: len(mix)]).noting(hz=sound.rate / period)
+
+
+@lru_cache(maxsize=64)
+def _first_harmonics(bands: int, period: int, rate: int) -> NDArray[np.intp]:
+    """The lowest harmonic of each band. A band too narrow to hold one joins the next."""
+    step = np.log1p(_BANDS_UP_TO_HZ / _MEL_CORNER_HZ) / bands
+    mels = np.arange(0, np.log1p(rate / 2 / _MEL_CORNER_HZ), step)
+    firsts = np.unique(1 + (_MEL_CORNER_HZ * np.expm1(mels) * period / rate).astype(np.intp))
+    return firsts[2 * firsts < period]
+
+
+def _band_powers(samples: Samples, firsts: NDArray[np.intp], period: int, rate: int) -> Samples:
+    """The mean square in each band, around the start of each period of the buzz."""
+    half = fft.next_fast_len(max(to_samples(_FRAME_S / 2, rate), 3 * period // 2), real=True)
+    window = np.hanning(2 * half + 1)[:-1].astype(np.float32)
+    window /= np.sqrt(half * window @ window)
+    frames = sliding_window_view(np.pad(samples, (half, half + period)), 2 * half)[::period]
+    spectra = fft.rfft(frames * window, overwrite_x=True)
+    first_bins = np.ceil((firsts - 0.5) * 2 * half / period).astype(np.intp)
+    return np.add.reduceat(spectra.real**2 + spectra.imag**2, first_bins, axis=1)
+
+
+def _buzz(amplitudes: Samples, period: int) -> Samples:
+    """Harmonics 1, 2, … whose RMS glides from each row of `amplitudes` to the next."""
+    # Scattered phases keep the peaks as low as those of speech.
+    phases = np.exp(np.complex64(2j * np.pi) * uniforms(0, amplitudes.shape[1]))
+    spectra = np.pad(amplitudes * (phases * 0.5**0.5), ((0, 0), (1, 0)))
+    cycles = fft.irfft(spectra, period, norm="forward", overwrite_x=True)
+    glide = np.arange(period, dtype=np.float32) / period
+    return np.ravel(cycles[:-1] + glide * np.diff(cycles, axis=0))

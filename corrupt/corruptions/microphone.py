@@ -1,0 +1,90 @@
+"""Microphones: a response and the device's own noise."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import Field, PrivateAttr, model_validator
+
+from corrupt.audio.clip import Samples
+from corrupt.audio.filters import Fir
+from corrupt.audio.levels import a_filter, amplitude
+from corrupt.core.seeds import Dice, gaussians
+from corrupt.corruptions.band_limit import band_filter
+from corrupt.corruptions.recordings import recordings
+from corrupt.corruptions.responses import keeping_level, measured_response
+from corrupt.corruptions.sound import Sound
+from corrupt.corruptions.step import Drawn, Step
+
+
+@dataclass(frozen=True)
+class _Device:
+    low: float
+    high: float
+    order: int
+    self_noise: float
+
+    def filter(self, rate: int) -> Fir:
+        return band_filter(self.low, self.high, self.order, rate)
+
+
+class Microphone(Step):
+    """A microphone: its band and its self-noise, or a measured impulse response."""
+
+    kind: str = Field(
+        description="none, phone, wired, wireless, wireless_narrow, laptop, studio, "
+        "or a file or folder of impulse responses."
+    )
+    _device: _Device | None = PrivateAttr(None)
+    _root: Path | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _find_device(self) -> Self:
+        built_in = _built_in()
+        if self.kind not in self.sources and self.kind.lower() in built_in:
+            self._device = built_in[self.kind.lower()]
+        else:
+            self._root = self.locate(self.kind, tuple(built_in))
+            recordings(self._root, "response")
+        return self
+
+    def files(self) -> list[Path]:
+        return [self._root] if self._root else []
+
+    def draw(self, dice: Dice) -> Drawn:
+        if self._root:
+            return {"file": recordings(self._root, "response").draw(dice)}
+        return {"seed": dice.seed("seed")} if self._device else {}
+
+    def apply(self, sound: Sound, drawn: Drawn) -> Sound:
+        if self._root:
+            path = recordings(self._root, "response").path(drawn["file"])
+            return keeping_level(sound, measured_response(path, sound.rate))
+        if not (device := self._device):
+            return sound
+        gain = np.float32(amplitude(sound.level_of(device.self_noise)))
+        noise = gain * _self_noise(device, sound.rate, drawn["seed"], len(sound.speech))
+        heard = sound.filtered(device.filter(sound.rate)).with_noise(noise)
+        return heard.noting(self_noise_dba=device.self_noise)
+
+
+@cache
+def _built_in() -> dict[str, _Device | None]:
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+    devices = {name: _Device(**values) for name, values in table.items()}
+    return {"none": None, **devices, "wireless": devices["wireless_wide"]}
+
+
+@lru_cache(maxsize=8)
+def _self_noise(device: _Device, rate: int, seed: int, n_samples: int) -> Samples:
+    """White noise through the device's band, at 0 dBov when A-weighted."""
+    return _noise_filter(device, rate)(gaussians(seed, n_samples))
+
+
+@cache
+def _noise_filter(device: _Device, rate: int) -> Fir:
+    fir = device.filter(rate)
+    return Fir(fir.taps / np.linalg.norm(fir.then(a_filter(rate)).taps), fir.delay)

@@ -1,0 +1,59 @@
+"""Lost packets."""
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from corrupt.audio.clip import to_samples
+from corrupt.core.errors import CorruptError
+from corrupt.core.seeds import Dice, uniforms
+from corrupt.corruptions.sound import Sound, Track
+from corrupt.corruptions.step import Drawn, Step
+
+
+class PacketLoss(Step):
+    """Packets that never arrive and are replaced by silence, singly or in bursts.
+
+    Each clip loses the share that was asked for, to the nearest packet and at least one.
+    """
+
+    share: float = Field(0.05, ge=0, le=0.95, description="Of the packets: 0.05 loses one in 20.")
+    burst: float = Field(1, ge=1, le=1000, description="Packets lost in a row, on average.")
+    packet_ms: float = Field(20, ge=1, le=1000, description="The length of a packet.")
+
+    def draw(self, dice: Dice) -> Drawn:
+        return {"seed": dice.seed("seed")}
+
+    def apply(self, sound: Sound, drawn: Drawn) -> Sound:
+        if self.share == 0:
+            return sound.noting(share=0.0, bursts=0)
+        size, n_samples = to_samples(self.packet_ms / 1000, sound.rate), len(sound.speech)
+        n_packets = -(-n_samples // size)
+        if n_packets == 1:
+            raise CorruptError(
+                f"the clip is a single packet of {self.packet_ms:g} ms; choose a smaller packet_ms"
+            )
+        n_lost = min(max(round(self.share * n_packets), 1), n_packets - 1)
+        n_bursts = min(max(round(n_lost / self.burst), 1), n_packets - n_lost + 1)
+        lost = np.repeat(_pattern(n_packets, n_lost, n_bursts, drawn["seed"]), size)[:n_samples]
+        heard = sound.mapped(lambda track: Track(np.where(lost, 0, track.samples), track.rate))
+        return heard.noting(share=np.count_nonzero(lost) / n_samples, bursts=n_bursts)
+
+
+def _pattern(n_packets: int, n_lost: int, n_bursts: int, seed: int) -> NDArray[np.bool_]:
+    """Which packets are lost, evenly over all patterns with these counts.
+
+    Burst lengths come out nearly geometric, as in Gilbert's two-state model.
+    """
+    keys = uniforms(seed, n_packets)
+    breaks = 1 + _choose(keys[: n_lost - 1], n_bursts - 1)
+    lengths = np.diff(breaks, prepend=0, append=n_lost)
+    arrived_before = _choose(keys[n_lost - 1 :], n_bursts)
+    lost = np.zeros(n_packets, bool)
+    lost[np.repeat(arrived_before, lengths) + np.arange(n_lost)] = True
+    return lost
+
+
+def _choose(keys: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """`count` different positions, in rising order."""
+    return np.sort(np.argsort(keys, kind="stable")[:count])
