@@ -1,0 +1,57 @@
+"""Reading Kaldi data directories."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from corrupt.core.errors import CorruptError, about
+from corrupt.manifests.columns import WHERE_KNOWN
+from corrupt.manifests.tables import read_text, to_numbers
+
+_BY_UTTERANCE = {"speaker": "utt2spk", "text": "text"} | {
+    name: f"utt2{name}" for name in ["session", "split", *WHERE_KNOWN] if name != "text"
+}
+_NOT_A_FILE = r"\|$|\.ark:\d+$"
+
+
+def read_kaldi(folder: Path) -> pd.DataFrame:
+    recordings = _mapping(folder / "wav.scp")
+    if (folder / "segments").is_file():
+        rows = _segments(folder / "segments", recordings)
+    else:
+        rows = pd.DataFrame({"path": list(recordings.values())}, list(recordings), dtype="str")
+    rows["id"] = rows.index
+    for column, name in _BY_UTTERANCE.items():
+        if (folder / name).is_file():
+            rows[column] = rows["id"].map(_mapping(folder / name))
+    if (folder / "spk2gender").is_file() and "speaker" in rows:
+        rows["gender"] = rows["speaker"].map(_mapping(folder / "spk2gender"))
+    reason = "is a command or an archive, which is never run or opened; name the audio file itself"
+    rows[".problem"] = pd.Series(reason, rows.index).where(rows["path"].str.contains(_NOT_A_FILE))
+    return rows
+
+
+def _segments(path: Path, recordings: dict[str, str]) -> pd.DataFrame:
+    cells = {id: rest.split() for id, rest in _mapping(path).items()}
+    with about(path):
+        for id, line in cells.items():
+            if len(line) != 3:
+                raise CorruptError(f"{id}: expected a recording, a start and an end")
+            if line[0] not in recordings:
+                raise CorruptError(f"{id}: the recording {line[0]} is not in wav.scp")
+        rows = pd.DataFrame(list(cells.values()), list(cells), ["path", "start", "end"], "str")
+        start, end = to_numbers(rows["start"]), to_numbers(rows["end"])
+    return rows.assign(
+        path=rows["path"].map(recordings).astype("str"), start=start, end=end.mask(end == -1)
+    )
+
+
+def _mapping(path: Path) -> dict[str, str]:
+    """The first word of each line, and the rest of it."""
+    mapping: dict[str, str] = {}
+    for key, rest in re.findall(r"^[ \t]*(\S+)(.*)$", read_text(path), re.MULTILINE):
+        if key in mapping:
+            raise CorruptError(f"{path}: {key} is listed twice")
+        mapping[key] = rest.strip()
+    return mapping

@@ -1,0 +1,88 @@
+"""What is known of audio files, kept so that an unchanged corpus need not be opened again."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+from corrupt import __version__
+from corrupt.core.atomic import write_atomically
+from corrupt.core.errors import CorruptError
+from corrupt.core.pool import Pool
+
+T = TypeVar("T")
+
+_BATCH = 100
+_WORTH_WORKERS = 20_000  # fewer files than this are read before workers would have started
+
+
+@dataclass
+class Memo:
+    pool: Pool
+    known: dict[str, dict[str, Any]] = field(default_factory=dict)
+    used: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def recall(
+        self, topic: str, function: Callable[[T], Any], tasks: dict[str, T], threads: bool = False
+    ) -> list[Any]:
+        """For each task, what the function gave under that key before, or else gives now.
+
+        A task that fails has a CorruptError in its place, and is tried again next time.
+        """
+        known = self.known.get(topic, {})
+        new = [key for key in tasks if key not in known]
+        results = self._spread(topic, function, [tasks[key] for key in new], threads)
+        fresh = dict(zip(new, results, strict=True))
+        found = {key: fresh[key] if key in fresh else known[key] for key in tasks}
+        kept = {key: value for key, value in found.items() if not isinstance(value, CorruptError)}
+        self.used.setdefault(topic, {}).update(kept)
+        return list(found.values())
+
+    def _spread(
+        self, label: str, function: Callable[[T], Any], tasks: list[T], threads: bool
+    ) -> list[Any]:
+        batches = [tasks[first : first + _BATCH] for first in range(0, len(tasks), _BATCH)]
+        work = partial(_attempt, function)
+        if len(tasks) >= _WORTH_WORKERS:
+            return list(chain.from_iterable(self.pool.map(work, batches, label)))
+        executor = ThreadPoolExecutor(self.pool.jobs if threads else 1)
+        try:
+            done = tqdm(executor.map(work, batches), label, len(batches), delay=0.5, leave=False)
+            return list(chain.from_iterable(done))
+        finally:
+            executor.shutdown(cancel_futures=True)
+
+
+def _attempt(function: Callable[[T], Any], tasks: Sequence[T]) -> list[Any]:
+    results = []
+    for task in tasks:
+        try:
+            results.append(function(task))
+        except (CorruptError, OSError) as error:
+            results.append(CorruptError(getattr(error, "strerror", None) or str(error)))
+    return results
+
+
+@contextmanager
+def remembering(path: Path | None, pool: Pool) -> Iterator[Memo]:
+    """A memo that starts from the file at `path`, and leaves in it what was asked for."""
+    memo = Memo(pool)
+    if path:
+        with suppress(FileNotFoundError, ValueError, KeyError):  # losing it only costs time
+            memo.known = json.loads(path.read_bytes())[__version__]
+    try:
+        yield memo
+    except BaseException:
+        for topic, known in memo.known.items():
+            memo.used[topic] = known | memo.used.get(topic, {})
+        raise
+    finally:
+        if path and memo.used != memo.known:
+            write_atomically(path, json.dumps({__version__: memo.used}))

@@ -1,0 +1,138 @@
+"""Telling what kind of corpus a path is, and finding the files that its rows name."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corrupt.core.errors import CorruptError
+from corrupt.manifests.columns import SPELLINGS, standardised
+from corrupt.manifests.json_lines import lhotse_files, read_json_lines
+from corrupt.manifests.kaldi import read_kaldi
+from corrupt.manifests.layouts import list_folder, read_folder
+from corrupt.manifests.names import common_folder
+from corrupt.manifests.stored import absolute_paths, stored_facts
+from corrupt.manifests.survey import flag
+from corrupt.manifests.tables import (
+    as_text,
+    is_parquet,
+    read_parquet,
+    read_table,
+    with_column_names,
+)
+
+_VARIABLE = re.compile(r"^\$\{?\w+\}?/")  # SpeechBrain's $data_root
+_FILES_TO_TRY = 50
+
+
+def read_source(
+    source: Path, layout: str, root: Path | None, labelled: bool
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A corpus's rows under our column names, and facts about it.
+
+    `path` is absolute, and `.name` is the same file wherever the corpus lies.
+    """
+    if not source.exists():
+        raise CorruptError("no such file or folder")
+    if listing := _listing(source, layout):
+        rows, facts = _read_listing(listing)
+        rows = _checked(rows)
+        rows["path"] = as_text(rows["path"]).fillna("")
+        folder = listing if listing.is_dir() else listing.parent
+        names = [_respelled(name) for name in rows["path"].tolist()]
+        paths = _found(names, root or _root(names, folder.resolve()))
+        flag(
+            rows, rows["path"] == "", "names no file in row " + rows.index.to_series().astype("str")
+        )
+        return rows.assign(**{"path": paths, ".name": _portable(names)}), facts
+    folder = source.resolve()
+    if layout == "auto" and not labelled:
+        rows, layout = pd.DataFrame({"path": list_folder(folder)}), "files"
+    else:
+        rows, layout = read_folder(folder, layout)
+    rows = _checked(rows)
+    paths = folder.as_posix().rstrip("/") + "/" + rows["path"]
+    return rows.assign(**{"path": paths, ".name": rows["path"]}), {"layout": layout}
+
+
+def _checked(rows: pd.DataFrame) -> pd.DataFrame:
+    if rows.empty:
+        raise CorruptError("lists no utterances")
+    rows = standardised(rows)
+    rows[".problem"] = (
+        rows[".problem"].astype("str") if ".problem" in rows else pd.Series(dtype="str")
+    )
+    rows.attrs = {}
+    return rows
+
+
+def _listing(source: Path, layout: str) -> Path | None:
+    """The table or toolkit's folder that lists the audio, or None if the audio is to be found."""
+    if not source.is_dir():
+        if layout not in ("auto", "common_voice"):
+            raise CorruptError(f"the layout '{layout}' is for a folder of audio, not for a table")
+        return source.parent if source.name == "wav.scp" else source
+    validated = source / "validated.tsv"
+    if layout == "common_voice" or (layout == "auto" and validated.is_file()):
+        return validated
+    if layout == "auto" and ((source / "wav.scp").is_file() or lhotse_files(source)):
+        return source
+    return None
+
+
+def _read_listing(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+    if (path / "wav.scp").is_file():
+        return read_kaldi(path), {"layout": "kaldi"}
+    if path.is_dir() or re.search(r"\.(jsonl?|ndjson)(\.gz)?$", path.name.lower()):
+        rows, toolkit = read_json_lines(lhotse_files(path) if path.is_dir() else [path])
+        return rows, {"layout": toolkit}
+    if is_parquet(path):
+        table = read_parquet(path)
+        rows = with_column_names(table.to_pandas())
+        return rows, stored_facts(table, path) or {"layout": "table"}
+    rows = read_table(path, SPELLINGS["path"])
+    if {"id", "duration", "wav", "start", "stop"} <= {*rows}:
+        return rows.assign(**{".in_samples": True}), {"layout": "speechbrain"}
+    return rows, {"layout": "common_voice" if "client_id" in rows else "table"}
+
+
+def _respelled(name: str) -> str:
+    name = _VARIABLE.sub("", name.replace("\\", "/"))
+    return Path(name).expanduser().as_posix() if name.startswith("~/") else name
+
+
+def _root(names: list[str], folder: Path) -> Path:
+    """Where relative paths start: the table's folder, unless none of the files is there.
+
+    Common Voice keeps them in `clips`. Kaldi and lhotse count from a recipe's folder, above.
+    """
+    relative = sorted({name for name in names if name and not name.startswith("/")})
+    tried = relative[:: max(1, len(relative) // _FILES_TO_TRY)]
+    places = [folder, folder / "clips", *folder.parents]
+    return next((p for p in places if any(_is_file(p / name) for name in tried)), folder)
+
+
+def _found(names: list[str], root: Path) -> list[str]:
+    """Absolute paths. macOS writes accents as two characters, where a table may have one."""
+    paths = absolute_paths(names, root)
+    for index, name in enumerate(names):
+        if not name.isascii() and not _is_file(Path(paths[index])):
+            forms = [unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+            existing = (path for path in absolute_paths(forms, root) if _is_file(Path(path)))
+            paths[index] = next(existing, paths[index])
+    return paths
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # a name too long for a file, or a folder that may not be entered
+        return False
+
+
+def _portable(names: list[str]) -> list[str]:
+    """Relative names as they are, and absolute ones from their common folder."""
+    common = common_folder(name for name in names if name.startswith("/"))
+    return [name.removeprefix(common) for name in names]

@@ -1,0 +1,56 @@
+"""Manifests as Parquet files."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from corrupt.core.errors import CorruptError
+from corrupt.manifests.tables import read_parquet, write_parquet
+
+FORMAT_VERSION = 1
+_KEY = b"corrupt.manifest"
+
+
+def write_manifest(frame: pd.DataFrame, path: Path, *, relative: bool = False) -> None:
+    """Store a manifest and its `attrs`. With `relative`, it can move together with its audio."""
+    if relative:
+        folder = path.parent.resolve()
+        frame = frame.assign(path=[Path(os.path.relpath(p, folder)).as_posix() for p in frame.path])
+    label = json.dumps({"format": FORMAT_VERSION, "facts": frame.attrs}, sort_keys=True)
+    write_parquet(frame, path, {_KEY: label})
+
+
+def read_manifest(path: Path) -> pd.DataFrame:
+    """A stored manifest with absolute paths. Its audio files are not looked at."""
+    table = read_parquet(path)
+    facts = stored_facts(table, path)
+    if facts is None:
+        raise CorruptError(f"{path}: not a manifest; make one with `corrupt manifest`")
+    frame: pd.DataFrame = table.to_pandas().astype({"channel": "Int64"})
+    frame["path"] = absolute_paths(frame["path"].tolist(), path.parent)
+    frame.attrs = facts
+    return frame
+
+
+def stored_facts(table: pa.Table, path: Path) -> dict[str, Any] | None:
+    """The `attrs` of a stored manifest, or None for any other table."""
+    label = (table.schema.metadata or {}).get(_KEY)
+    if label is None:
+        return None
+    stored = json.loads(label)
+    if stored["format"] > FORMAT_VERSION:
+        raise CorruptError(
+            f"{path}: a manifest of format {stored['format']}, but this version of corrupt "
+            f"reads up to {FORMAT_VERSION}; upgrade corrupt"
+        )
+    return dict(stored["facts"])
+
+
+def absolute_paths(names: list[str], folder: Path) -> list[str]:
+    """Links to files are not followed, as a link's name is the one that the corpus gives."""
+    root = str(folder.resolve())
+    return [os.path.normpath(os.path.join(root, name)) for name in names]  # noqa: PTH118

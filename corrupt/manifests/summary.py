@@ -1,0 +1,54 @@
+"""A manifest in a few lines of text."""
+
+import pandas as pd
+
+from corrupt.manifests.columns import SPLITS
+
+
+def describe(frame: pd.DataFrame) -> str:
+    """Speakers, hours, rates, the split, and whatever weakens it or was left out."""
+    facts = frame.attrs
+    rates = ", ".join(f"{rate} Hz" for rate in sorted(frame["sample_rate"].unique()))
+    layout = f" (layout: {facts['layout']})" if "layout" in facts else ""
+    lines = [f"{_size(frame)}, at {rates}{layout}"]
+    if basis := facts.get("split_by"):
+        lines.append("Split as given:" if basis == "given" else f"Split by {_basis(frame, basis)}:")
+    present = [split for split in SPLITS if (frame["split"] == split).any()]
+    lines += [f"  {split:<10}  {_size(frame[frame['split'] == split])}" for split in present]
+    lines += caveats(frame)
+    if left_out := facts.get("left_out"):
+        lines.append(f"Left out, as they fit neither side of the split: {left_out} utterances.")
+    if skipped := facts.get("skipped"):
+        lines += [f"Skipped {len(skipped)}:", *(f"  {line}" for line in skipped)]
+    return "\n".join(lines)
+
+
+def caveats(frame: pd.DataFrame) -> list[str]:
+    """A sentence for each way in which the split may make recognition look better than it is."""
+    background, enrol, test = (frame[frame["split"] == split] for split in SPLITS)
+    n_tested = test["speaker"].nunique()
+    evaluated = pd.concat([enrol, test])
+    unknown = evaluated.loc[evaluated["session"].isna(), "speaker"].nunique()
+    sessions = [side[["speaker", "session"]].dropna().drop_duplicates() for side in (enrol, test)]
+    shared = sessions[0].merge(sessions[1])["speaker"].nunique()
+    seen = len({*background["speaker"].unique()} & {*test["speaker"].unique()})
+    sentences = {
+        f"Sessions are unknown for {unknown} of {evaluated['speaker'].nunique()} evaluated "
+        "speakers, so enrolment and test may share one.": unknown,
+        f"{shared} of {n_tested} speakers are enrolled and tested in the same session.": shared,
+        f"{seen} of {n_tested} test speakers are also in the background.": seen,
+    }
+    if evaluated.empty and frame["session"].isna().all():
+        return ["Sessions are unknown."]
+    return [sentence for sentence, count in sentences.items() if count]
+
+
+def _basis(frame: pd.DataFrame, basis: str) -> str:
+    if basis == "session" and frame["session"].isna().all():
+        return "recording"
+    return basis.replace("_", " ")
+
+
+def _size(rows: pd.DataFrame) -> str:
+    speakers = f"{rows['speaker'].nunique():,} speakers, " if rows["speaker"].notna().any() else ""
+    return f"{speakers}{len(rows):,} utterances, {rows['duration'].sum() / 3600:.2f} hours"

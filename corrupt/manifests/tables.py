@@ -1,0 +1,202 @@
+"""Tables as people save them: CSV, TSV and Parquet."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corrupt.core.atomic import replacing, write_atomically
+from corrupt.core.errors import CorruptError, about
+
+_DELIMITERS = "\t,;|"
+_LINES_ABOVE_HEADER = 100
+_NO_NUMBER = ["", "na", "n/a", "nan", "null", "none"]
+_LIKE_THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"
+# What a spreadsheet would run as a formula, and what reading would trim. Plain numbers are safe.
+_NEEDS_GUARD = re.compile(r"'*(?![-+][\d.]+\Z)[=+\-@\s]|.*\s\Z", re.DOTALL)
+
+
+def read_table(path: Path, expected: Collection[str]) -> pd.DataFrame:
+    """The rows below the first one that holds one of the `expected` column names.
+
+    Every cell is text, and an empty one is "". Names are as `column_name` spells them. The
+    index is each row's number in the file, so that an error can point at it.
+    """
+    with about(path):
+        if not is_parquet(path):
+            return _parse(read_text(path), expected)
+        frame = with_column_names(read_parquet(path).to_pandas(integer_object_nulls=True))
+        if not any(name in expected for name in frame):
+            raise _no_header(expected)
+        return frame.astype("str").fillna("")
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file, which may be gzipped, with its line ends as they are."""
+    content = path.read_bytes()
+    try:
+        return (gzip.decompress(content) if path.suffix == ".gz" else content).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise CorruptError(f"{path}: not UTF-8 text; save it as UTF-8 ('CSV UTF-8')") from None
+    except (EOFError, gzip.BadGzipFile) as error:
+        raise CorruptError(f"{path}: cannot be unzipped ({error}); copy it again") from None
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
+def read_parquet(path: Path) -> pa.Table:
+    with path.open("rb") as file:
+        try:
+            return pq.ParquetFile(file).read()
+        except (pa.ArrowException, OSError):
+            raise CorruptError(f"{path}: not a whole Parquet file; make it again") from None
+
+
+def write_parquet(frame: pd.DataFrame, path: Path, labels: dict[bytes, str] | None = None) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata(labels)
+    with replacing(path) as partial:
+        pq.write_table(table, partial, compression="zstd")
+
+
+def column_name(header: object) -> str:
+    """`Speaker ID` and `speaker-id` are both `speaker_id`."""
+    return "_".join(re.findall(r"\w+", str(header).lower()))
+
+
+def with_column_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame under the names that `read_table` would give it, with its rows counted from 1."""
+    if any(frame.index.names):
+        frame = frame.reset_index()
+    names = _distinct_names(frame.columns)
+    return frame.set_axis(names, axis="columns").set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Trimmed text, with null for an empty cell."""
+    if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")  # whole numbers with gaps were stored as floats
+    text = column.astype("str").str.strip()
+    return text.mask(text == "")
+
+
+def to_numbers(column: pd.Series) -> pd.Series:
+    """Floats, with NaN for an empty cell. A decimal comma is read as a point."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.astype(float)
+    text = as_text(column).fillna("").str.replace("−", "-")
+    with_comma = text.str.contains(",", regex=False)
+    if (
+        column.attrs.get("delimiter") != ";"
+        and text[with_comma].str.match(_LIKE_THOUSANDS + "$").all()
+    ):
+        refuse_cells(column, with_comma, "may hold a decimal comma or thousands; use a point")
+    text = text.str.replace(",", ".").mask(text.str.lower().isin(_NO_NUMBER))
+    try:
+        return text.astype(float)
+    except ValueError:
+        numbers = pd.to_numeric(text, errors="coerce")
+    refuse_cells(column, numbers.isna() & text.notna(), "is not a number")
+    return numbers.astype(float)
+
+
+def refuse_cells(column: pd.Series, wrong: pd.Series, reason: str) -> None:
+    """Raise an error about the first wrong cell, if there is one."""
+    if wrong.any():
+        cells = column[wrong]
+        row = cells.index[0]
+        more = f" (and {len(cells) - 1} more)" if len(cells) > 1 else ""
+        place = row if isinstance(row, str) else f"row {row}"
+        raise CorruptError(f"{place}{more}: {column.name} '{cells.iloc[0]}' {reason}")
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table, with an apostrophe before any text that a spreadsheet would run.
+
+    `read_table` takes the apostrophe off again.
+    """
+    guarded = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        guarded[name] = frame[name].astype(object).map(_guard)
+    text = guarded.rename(columns=_guard).to_csv(index=False, lineterminator="\r\n")
+    write_atomically(path, text)
+
+
+def _guard(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _NEEDS_GUARD.match(cell) else cell
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _NEEDS_GUARD.match(cell, 1) else cell.strip()
+
+
+def _parse(text: str, expected: Collection[str]) -> pd.DataFrame:
+    lines = io.StringIO(text, newline="").readlines()
+    above, delimiter, header = _find_header(lines, expected)
+    names = _distinct_names(header)
+    # Common Voice never quotes, and its sentences hold unbalanced quotes.
+    quoted = not (delimiter == "\t" and "client_id" in names)
+    rows = {}
+    for number, cells in _records(lines, above + 1, delimiter, quoted):
+        if any(cells[len(names) :]):
+            raise CorruptError(
+                f"row {number} has {len(cells)} cells under {len(names)} names; "
+                f"put quotes around any value that holds {delimiter!r}"
+            )
+        if any(cells) and cells != header:
+            rows[number] = cells[: len(names)] + [""] * (len(names) - len(cells))
+    frame = pd.DataFrame(list(rows.values()), list(rows), names, dtype="str")
+    frame = frame.drop(columns="", errors="ignore")
+    frame.attrs["delimiter"] = delimiter
+    return frame
+
+
+def _find_header(lines: list[str], expected: Collection[str]) -> tuple[int, str, list[str]]:
+    """How many lines lie above the header, the delimiter that cuts it finest, and its cells."""
+    for above, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        cuts = {
+            delimiter: next(csv.reader([line[:50_000]], delimiter=delimiter, skipinitialspace=True))
+            for delimiter in _DELIMITERS
+        }
+        fitting = [d for d, cells in cuts.items() if any(column_name(c) in expected for c in cells)]
+        if fitting:
+            delimiter = max(fitting, key=lambda d: len(cuts[d]))
+            return above, delimiter, [cell.strip() for cell in cuts[delimiter]]
+    raise _no_header(expected)
+
+
+def _records(
+    lines: list[str], skip: int, delimiter: str, quoted: bool
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        lines[skip:],
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    number = skip
+    try:
+        for number, cells in enumerate(reader, skip + 1):
+            yield number, [_unguard(cell) for cell in cells]
+    except csv.Error as error:
+        raise CorruptError(f"row {number + 1}: a quote is out of place ({error})") from None
+
+
+def _distinct_names(headers: Iterable[object]) -> list[str]:
+    names = [column_name(header) for header in headers]
+    for name in filter(None, names):
+        if names.count(name) > 1:
+            raise CorruptError(f"two columns are named '{name}'; rename one")
+    return names
+
+
+def _no_header(expected: Collection[str]) -> CorruptError:
+    return CorruptError(f"no header found; name a column one of: {', '.join(expected)}")
