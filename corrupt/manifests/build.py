@@ -19,7 +19,7 @@ from corrupt.manifests.names import safe_name, stretch_names
 from corrupt.manifests.sources import read_source
 from corrupt.manifests.splits import Basis, make_split, natural_basis
 from corrupt.manifests.tables import refuse_cells
-from corrupt.manifests.utterance import stretches
+from corrupt.manifests.utterance import plain_rows
 
 
 class ManifestOptions(Parameters):
@@ -107,7 +107,8 @@ def _require_speakers(rows: pd.DataFrame) -> None:
 def _ids(rows: pd.DataFrame) -> list[str]:
     """The corpus's own ids, and for a row without one, its file's name."""
     given = rows["id"].fillna("").tolist()
-    made = given if all(given) else stretch_names(rows[".name"].tolist(), stretches(rows))
+    stretches = plain_rows(rows, "start", "end", "channel")
+    made = given if all(given) else stretch_names(rows[".name"].tolist(), stretches)
     return [safe_name(id) if id else other for id, other in zip(given, made, strict=True)]
 
 

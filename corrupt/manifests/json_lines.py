@@ -38,7 +38,7 @@ def read_json_lines(paths: list[Path]) -> tuple[pd.DataFrame, str]:
         except (KeyError, TypeError) as error:
             raise CorruptError(f"{path}: not a whole lhotse manifest: {error!r}") from None
     frame = with_column_names(pd.DataFrame(rows, dtype=object))
-    frame = frame.rename(columns={"_problem": ".problem"}).convert_dtypes(convert_string=False)
+    frame = frame.rename(columns={"_problem": ".problem"}).infer_objects()
     mixed = frame.select_dtypes(object, exclude="str").columns
     frame[mixed] = frame[mixed].astype("str")
     return _nemo(frame) if toolkit == "nemo" else frame, toolkit

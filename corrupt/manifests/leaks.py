@@ -9,8 +9,9 @@ import pandas as pd
 from corrupt.audio.reading import read
 from corrupt.core.errors import CorruptError
 from corrupt.manifests.memo import Memo
-from corrupt.manifests.utterance import plain_values
+from corrupt.manifests.utterance import plain_rows
 
+_STRETCH = ("checksum", "start", "duration", "channel")
 _GLIMPSE_S = 0.05
 _TOUCHING_S = 1e-6
 _SHOWN = 20
@@ -47,32 +48,35 @@ def _sounds(rows: pd.DataFrame, memo: Memo) -> pd.Series:
     Rows of equal length are compared by a glimpse of their middle, and decoded in full only if
     that is equal too.
     """
-    rows = rows.assign(start=rows["start"].fillna(0.0))
-    sounds = rows["checksum"] + _joined(rows, "start", "duration", "channel")
-    suspects = rows[_in_two_splits(rows, _joined(rows, "sample_rate", "duration"))]
-    glimpse = suspects["duration"].clip(upper=_GLIMPSE_S)
-    middles = suspects.assign(
-        start=suspects["start"] + (suspects["duration"] - glimpse) / 2, duration=glimpse
+    rows = rows.assign(
+        start=rows["start"].fillna(0.0), alike=_joined(rows, "sample_rate", "duration")
     )
-    glimpses = _decoded(middles, memo) + _joined(suspects, "sample_rate", "duration")
-    suspects = suspects[_in_two_splits(suspects, glimpses)]
-    sounds[suspects.index] = _decoded(suspects, memo)
-    return sounds
+    rows["sound"] = _joined(rows, *_STRETCH)
+    suspects = _suspects(rows)
+    glimpse = suspects["duration"].clip(upper=_GLIMPSE_S)
+    middles = suspects["start"] + (suspects["duration"] - glimpse) / 2
+    suspects["alike"] += _decoded(suspects.assign(start=middles, duration=glimpse), memo)
+    suspects = _suspects(suspects)
+    rows.loc[suspects.index, "sound"] = _decoded(suspects, memo)
+    return rows["sound"]
+
+
+def _suspects(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows that are `alike` across splits, and not yet known to be the same."""
+    return rows[_differ(rows, "split", within="alike") & _differ(rows, "sound", within="alike")]
+
+
+def _differ(rows: pd.DataFrame, column: str, within: str) -> pd.Series:
+    return rows.groupby(within)[column].transform("nunique") > 1
 
 
 def _joined(rows: pd.DataFrame, *columns: str) -> pd.Series:
-    values = zip(*(plain_values(rows, column) for column in columns), strict=True)
-    return pd.Series([f" {row}" for row in values], rows.index, dtype="str")
-
-
-def _in_two_splits(rows: pd.DataFrame, keys: pd.Series) -> pd.Series:
-    return rows["split"].groupby(keys).transform("nunique") > 1
+    return pd.Series(list(map(str, plain_rows(rows, *columns))), rows.index, dtype="str")
 
 
 def _decoded(rows: pd.DataFrame, memo: Memo) -> pd.Series:
-    keys = (rows["checksum"] + _joined(rows, "start", "duration", "channel")).tolist()
-    columns = (plain_values(rows, name) for name in ("path", "start", "duration", "channel"))
-    tasks = dict(zip(keys, zip(*columns, strict=True), strict=True))
+    keys = _joined(rows, *_STRETCH).tolist()
+    tasks = dict(zip(keys, plain_rows(rows, "path", *_STRETCH[1:]), strict=True))
     digests = dict(zip(tasks, memo.recall("samples", _digest, tasks, threads=True), strict=True))
     if failures := [str(d) for d in digests.values() if isinstance(d, CorruptError)]:
         raise CorruptError(
@@ -89,12 +93,12 @@ def _digest(stretch: tuple[str, float, float, int | None]) -> str:
 
 def _overlaps(rows: pd.DataFrame) -> set[tuple[int, int]]:
     """Pairs of rows in different splits that share a `sound`, some time, and perhaps a channel."""
-    rows = rows[_in_two_splits(rows, rows["sound"])].fillna({"start": 0.0, "end": np.inf})
+    rows = rows[_differ(rows, "split", within="sound")].fillna({"start": 0.0, "end": np.inf})
     rows = rows.sort_values(["sound", "start"])
-    columns = (plain_values(rows, name) for name in ("sound", "start", "end", "channel", "split"))
+    values = plain_rows(rows, "sound", "start", "end", "channel", "split")
     pairs = set()
     furthest: dict[str, dict[tuple[str, int | None], tuple[float, int]]] = {}
-    for row, sound, start, end, channel, split in zip(rows.index, *columns, strict=True):
+    for row, (sound, start, end, channel, split) in zip(rows.index, values, strict=True):
         earlier = furthest.setdefault(sound, {})
         for (other_split, other_channel), (other_end, other) in earlier.items():
             same_channel = channel == other_channel or None in (channel, other_channel)

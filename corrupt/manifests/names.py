@@ -41,7 +41,7 @@ def common_folder(paths: Iterable[str]) -> str:
 
 def stretch_names(
     files: Sequence[str],
-    stretches: Iterable[tuple[float | None, float | None, int | None]],
+    stretches: Sequence[tuple[float | None, float | None, int | None]],
     fold: Callable[[str], str] = str,
 ) -> list[str]:
     """A safe name for each (start, end, channel) of a file, which differs unless they are the same.
@@ -49,7 +49,6 @@ def stretch_names(
     It is the file's name without its suffix, then the times in milliseconds and the channel if
     there are any. Names that `fold` cannot tell apart get back their suffix, then a digest.
     """
-    stretches = list(stretches)
     names = [
         safe_name(without_suffix(file) + _stretch_tag(*stretch))
         for file, stretch in zip(files, stretches, strict=True)

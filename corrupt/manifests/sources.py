@@ -1,5 +1,6 @@
 """Telling what kind of corpus a path is, and finding the files that its rows name."""
 
+import posixpath
 import re
 import unicodedata
 from pathlib import Path
@@ -99,7 +100,7 @@ def _read_listing(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 
 def _respelled(name: str) -> str:
-    name = _VARIABLE.sub("", name.replace("\\", "/"))
+    name = name and posixpath.normpath(_VARIABLE.sub("", name.replace("\\", "/")))
     return Path(name).expanduser().as_posix() if name.startswith("~/") else name
 
 

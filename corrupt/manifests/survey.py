@@ -30,7 +30,7 @@ def with_headers(rows: pd.DataFrame, memo: Memo) -> pd.DataFrame:
     for name in rows.loc[rows[".problem"].isna(), "path"].unique().tolist():
         path = Path(name)
         try:
-            stamps[name] = f"{file_stamp(path)} {path.name}"
+            stamps[name] = f"{file_stamp(path)} {name}"
             paths[stamps[name]] = path
         except (OSError, ValueError) as error:
             problems[name] = getattr(error, "strerror", None) or str(error)
@@ -46,7 +46,6 @@ def with_headers(rows: pd.DataFrame, memo: Memo) -> pd.DataFrame:
     rows[["sample_rate", ".n_samples", "channels"]] = numbers
     rows[".stamp"] = [stamps.get(name, "") for name in names]
     flag(rows, rows["path"].isin(problems), rows["path"].map(problems))
-    flag(rows, rows[".n_samples"] == 0, "holds no samples")
     return rows
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from corrupt.core.errors import CorruptError, about
 from corrupt.manifests.names import safe_name, without_suffix
@@ -28,7 +29,7 @@ def read_trials(path: Path, manifest: pd.DataFrame) -> pd.DataFrame:
         if listed.empty:
             raise CorruptError("lists no trials")
         codes, names = pd.factorize(pd.concat([listed["enrol"], listed["test"]]))
-        enrol, test = match_utterances(names.tolist(), manifest)[codes].reshape(2, -1)
+        enrol, test = _positions(names.tolist(), manifest)[codes].reshape(2, -1)
         if "target" in listed:
             labels = listed["target"].str.lower()
             refuse_cells(listed["target"], ~labels.isin(_LABELS), f"is no label; {_FORMS}")
@@ -49,12 +50,13 @@ def _read_columns(path: Path) -> pd.DataFrame:
         if "test" not in table:
             raise CorruptError("has no column named test")
         return table if "target" in table else table.rename(columns={"label": "target"})
-    widths = pd.Series([len(line.split()) for line in text.splitlines()], name="a line of width")
+    widths = pd.Series([len(line.split()) for line in text.splitlines()])
     widths = widths.set_axis(widths.index + 1).loc[lambda width: width > 0]
     if widths.empty:
         return pd.DataFrame()
     width = 2 if widths.iloc[0] == 2 else 3
-    refuse_cells(widths, widths != width, f"is no trial; {_FORMS}")
+    if (widths != width).any():
+        raise CorruptError(f"line {(widths != width).idxmax()} is no trial; {_FORMS}")
     words = text.split()
     label_last = words[width - 1].lower() in ("target", "nontarget") or words[0] not in _LABELS
     names = ["enrol", "test", "target"] if label_last or width == 2 else ["target", "enrol", "test"]
@@ -63,7 +65,7 @@ def _read_columns(path: Path) -> pd.DataFrame:
     )
 
 
-def match_utterances(names: list[str], manifest: pd.DataFrame) -> "np.typing.NDArray[np.intp]":
+def _positions(names: list[str], manifest: pd.DataFrame) -> NDArray[np.intp]:
     """The position in the manifest of each name: an id, or the end of a path.
 
     The suffix may differ or be left off, and `-` may stand for `/`, as it does in lhotse's ids.

@@ -42,21 +42,15 @@ class Utterance:
 
 
 def utterances(frame: pd.DataFrame) -> list[Utterance]:
-    columns = {field.name: plain_values(frame, field.name) for field in fields(Utterance)}
-    columns["path"] = list(map(Path, columns["path"]))
-    return list(map(Utterance, *columns.values()))
+    rows = plain_rows(frame, *(field.name for field in fields(Utterance)))
+    return [Utterance(id, Path(path), *rest) for id, path, *rest in rows]
 
 
-def plain_values(frame: pd.DataFrame, column: str) -> list[Any]:
-    """A column as Python values, with None for what is empty or absent."""
-    if column not in frame:
-        return [None] * len(frame)
-    return list(frame[column].to_numpy(dtype=object, na_value=None))
-
-
-def stretches(frame: pd.DataFrame) -> list[tuple[float | None, float | None, int | None]]:
-    """The start, end and channel of each row."""
-    return list(zip(*(plain_values(frame, n) for n in ("start", "end", "channel")), strict=True))
+def plain_rows(frame: pd.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
+    """These columns of each row as Python values, with None for what is empty or absent."""
+    absent = [None] * len(frame)
+    values = (frame[c].to_numpy(object, na_value=None) if c in frame else absent for c in columns)
+    return list(zip(*values, strict=True))
 
 
 def mirrored_paths(frame: pd.DataFrame) -> list[PurePosixPath]:
@@ -69,7 +63,7 @@ def mirrored_paths(frame: pd.DataFrame) -> list[PurePosixPath]:
     files = [path.removeprefix(root) for path in paths]
     seen: Counter[str] = Counter()
     mirrored = []
-    for name in stretch_names(files, stretches(frame), str.casefold):
+    for name in stretch_names(files, plain_rows(frame, "start", "end", "channel"), str.casefold):
         seen[name] += 1  # a table may list one stretch under several ids
         mirrored.append(PurePosixPath(name if seen[name] == 1 else f"{name}_{seen[name]}"))
     return mirrored
