@@ -1,8 +1,9 @@
 """95% intervals from resampling speakers, since trials that share a speaker are correlated."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from scipy import special
 from corrupt.core.seeds import Dice, uniforms
 
 ALPHA = 0.05
+
+# What is assumed of errors within a speaker, and how many observed errors that is worth.
+_PRIOR_CORRELATION, _PRIOR_ERRORS = 0.25, 3
 
 
 @lru_cache(maxsize=4)
@@ -33,18 +37,48 @@ def reach(n_speakers: Any) -> Any:
     return special.stdtrit(n_speakers - 1, 1 - ALPHA / 2) * np.sqrt(n_speakers / (n_speakers - 1))
 
 
-def rate_interval(
-    rate: float, replicates: NDArray[Any], n_speakers: int, n_independent: float
-) -> tuple[float, float]:
-    """Wilson's interval at the sample size that the replicates imply (after Korn and Graubard).
+@dataclass(frozen=True)
+class Estimate:
+    """A rate, in the sample and in each resample."""
 
-    That size is at most `n_independent`, what the trials would be worth if nothing tied them
-    together. So a sample with no errors, whose replicates are all alike, still has a width.
-    """
-    drawn = replicates[~np.isnan(replicates)]
-    variance, binomial = float(np.mean((drawn - rate) ** 2)), rate * (1 - rate)
-    size = min(n_independent, binomial / variance) if variance * binomial > 0 else n_independent
-    pull = float(reach(n_speakers)) ** 2 / size
-    centre, half = rate + pull / 2, math.sqrt(pull * binomial + pull**2 / 4)
+    value: float
+    replicates: NDArray[np.float64]
+    n_independent: float
+    """How many coin tosses the trials would be worth if nothing tied them together."""
+
+    @classmethod
+    def of(cls, columns: NDArray[np.float64], n_independent: float) -> Self:
+        """From a figure for each column of `speaker_copies`."""
+        columns = columns.round(12).clip(0, 1)
+        return cls(float(columns[0]), columns[1:], n_independent)
+
+    def interval(self, n_speakers: int, n_targets: int) -> tuple[float, float]:
+        """Wilson's interval at the sample size that the replicates imply (Korn and Graubard).
+
+        A rate that its replicates show to be biased, as a minimum is, gets room on that side.
+        """
+        drawn = self.replicates[~np.isnan(self.replicates)]
+        if not len(drawn):
+            return math.nan, math.nan
+        size = self.n_independent / self._design_effect(drawn, n_speakers, n_targets)
+        pull = float(reach(n_speakers)) ** 2 / size
+        lower, upper = sorted([self.value, float(np.clip(2 * self.value - drawn.mean(), 0, 1))])
+        return _wilson(lower, pull)[0], _wilson(upper, pull)[1]
+
+    def _design_effect(self, drawn: NDArray[np.float64], n_speakers: int, n_targets: int) -> float:
+        """The variance over that of independent trials.
+
+        A few errors say little of how errors cluster, so it leans on a prior then. With no
+        errors at all the replicates are all alike, and the prior is all there is.
+        """
+        binomial = self.value * (1 - self.value) / self.n_independent
+        observed = max(1.0, float(drawn.var()) / binomial) if binomial else 1.0
+        assumed = max(observed, 1 + _PRIOR_CORRELATION * (n_targets / n_speakers - 1))
+        n_errors = n_targets * min(self.value, 1 - self.value)
+        return (n_errors * observed + _PRIOR_ERRORS * assumed) / (n_errors + _PRIOR_ERRORS)
+
+
+def _wilson(rate: float, pull: float) -> tuple[float, float]:
+    centre, half = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
     return max(0.0, min(low, rate)), min(1.0, max(high, rate))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,9 @@ from pydantic import Field
 from scipy import sparse
 
 from corrupt.core.validation import Parameters
-from corrupt.evaluation.detection import Curve, Ranking, cllr
 from corrupt.evaluation.identification import Confusion
-from corrupt.evaluation.intervals import rate_interval, speaker_copies
+from corrupt.evaluation.intervals import Estimate, speaker_copies
+from corrupt.evaluation.roc import Curve, Ranking, cllr
 
 Value: TypeAlias = float | int | str | None
 
@@ -68,12 +68,6 @@ class Measures:
     curve: Curve
 
 
-class _Headline(NamedTuple):
-    estimates: NDArray[np.float64]
-    """In the sample, then in each resample."""
-    n_independent: float
-
-
 def measure(
     trials: Trials,
     costs: Costs = Costs(),  # noqa: B008
@@ -88,7 +82,7 @@ def measure(
     """
     copies = speaker_copies(trials.n_speakers, seed, n_resamples)
     figures: dict[str, float] = {}
-    headlines: dict[str, _Headline] = {}
+    headlines: dict[str, Estimate] = {}
     curve = Curve(np.empty(0, np.float32), np.empty(0, np.float32))
     reason = _why_no_verification(trials)
     if not reason:
@@ -100,7 +94,7 @@ def measure(
     if not reason:
         confusion = _confusion(trials)
         accuracy = (confusion.correct @ copies) * _inverse(confusion.tested @ copies)
-        headlines["accuracy"] = _Headline(accuracy, confusion.tested.sum())
+        headlines["accuracy"] = Estimate.of(accuracy, confusion.tested.sum())
         figures |= confusion.figures()
     if threshold is not None:
         figures |= _at_threshold(trials, threshold)
@@ -109,12 +103,11 @@ def measure(
     if headlines and n_tested < 2:
         reason = "; ".join(filter(None, [reason, "intervals need target trials of two speakers"]))
     replicates = {name: np.full(n_resamples, np.nan, np.float32) for name in HEADLINES}
-    for name, (estimates, n_independent) in headlines.items():
-        estimates = estimates.round(12).clip(0, 1)
-        figures[name] = estimates[0]
-        if n_tested >= 2 and not np.isnan(estimates[1:]).all():
-            replicates[name][:] = estimates[1:]
-            interval = rate_interval(estimates[0], estimates[1:], n_tested, n_independent)
+    for name, estimate in headlines.items():
+        figures[name] = estimate.value
+        if n_tested >= 2:
+            replicates[name][:] = estimate.replicates
+            interval = estimate.interval(n_tested, np.count_nonzero(trials.target))
             figures[f"{name}_low"], figures[f"{name}_high"] = interval
 
     values: dict[str, Value] = dict.fromkeys(COLUMNS)
@@ -172,9 +165,9 @@ def _confusion(trials: Trials) -> Confusion:
 
 def _verification(
     trials: Trials, ranking: Ranking, costs: Costs, copies: NDArray[np.int32]
-) -> dict[str, _Headline]:
+) -> dict[str, Estimate]:
     """A target trial counts once for each copy of its speaker, a non-target for each pair."""
-    from corrupt.evaluation.detection_kernel import sweep
+    from corrupt.evaluation.roc_kernel import sweep
 
     first = trials.test_speaker.astype(np.intp)
     second = np.where(trials.target, -1, trials.model_speaker.astype(np.intp))
@@ -185,16 +178,17 @@ def _verification(
     per_target = _inverse(np.bincount(first[trials.target], minlength=n) @ weights)
     per_other = _inverse(np.einsum("sr,sr->r", pairs @ weights, weights))
     order, cuts = ranking.order, ranking.accepted
+    miss_cost, alarm_cost = costs.weights()
     eer, least = sweep(
-        first[order], second[order], cuts, copies, per_target, per_other, *costs.weights()
+        first[order], second[order], cuts, copies, per_target, per_other, miss_cost, alarm_cost
     )
     undrawn = np.isnan(per_target + per_other)
     eer[undrawn] = least[undrawn] = np.nan
     n_targets, n_others = ranking.n_targets, len(order) - ranking.n_targets
     return {
         # The EER varies like the mean of the two rates (Bengio and Mariéthoz).
-        "eer": _Headline(eer, 4 / (1 / n_targets + 1 / n_others)),
-        "min_dcf": _Headline(least, min(n_targets, n_others)),
+        "eer": Estimate.of(eer, 4 / (1 / n_targets + 1 / n_others)),
+        "min_dcf": Estimate.of(least, min(n_targets / miss_cost, n_others / alarm_cost)),
     }
 
 
