@@ -46,7 +46,8 @@ def _direct_arrival(taps: Samples, rate: int) -> int:
 
 def keeping_level(sound: Sound, fir: Fir) -> Sound:
     """The sound through a filter, with the speech as loud as it was."""
-    return with_gain(filtered := sound.filtered(fir), level_gain(sound.speech, filtered.speech))
+    filtered = sound.filtered(fir)
+    return with_gain(filtered, level_gain(sound.speech, filtered.speech))
 
 
 def level_gain(before: Track, after: Track) -> float:

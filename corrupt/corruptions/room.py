@@ -24,8 +24,8 @@ from corrupt.corruptions.snr import Snr
 from corrupt.corruptions.sound import MOUTH_DISTANCE_M, Sound, Track
 from corrupt.corruptions.step import Drawn, Step
 
-RT60_LIMIT_S = 2.0
-"""Materials with which any octave would ring for longer are drawn again."""
+RT60_LIMIT_S = 3.0
+"""Materials with which any octave could ring for longer are drawn again."""
 
 _SURFACES = ("walls", "floor", "ceiling")
 _SIDES_M = (2, 100)
@@ -44,7 +44,7 @@ class Room(Step, Snr):
         None, gt=0, description="Reverberation time in seconds. Default: that of drawn materials."
     )
     distance: float | None = Field(
-        None, ge=0.01, description="Metres from mouth to microphone, which then sets the level."
+        None, gt=0, description="Metres from mouth to microphone, which then sets the level."
     )
     noise: str | None = Field(
         None, description="A noise to place in the room: a built-in one, a file or a folder."
@@ -94,22 +94,20 @@ class Room(Step, Snr):
         return self.source.files() if self.source else []
 
     def draw(self, dice: Dice) -> Drawn:
-        # Training never gets a room that testing does.
-        place = dice.under("train") if dice.part == "train" else dice
-        size = list(self.sides or geometry.draw_size(place, self.distance or 0))
-        microphone, talker = geometry.draw_pair(place, size, self.distance)
+        size = list(self.sides or geometry.draw_size(dice, self.distance or 0))
+        microphone, talker = geometry.draw_pair(dice, size, self.distance)
         drawn: Drawn = {"size": size, "microphone": microphone, "talker": talker}
         if self.rt60 is None:
-            drawn["materials"] = _draw_materials(place, size)
+            drawn["materials"] = _draw_materials(dice, size)
         if self.source:
-            drawn["noise_source"] = geometry.draw_noise_source(place, size, microphone)
+            drawn["noise_source"] = geometry.draw_noise_source(dice, size, microphone)
             drawn["noise"] = self.source.draw(dice.under("noise"))
         return drawn
 
     def apply(self, sound: Sound, drawn: Drawn) -> Sound:
-        places = (tuple(drawn[key]) for key in ("size", "talker", "microphone"))
+        size, talker, microphone = (tuple(drawn[key]) for key in ("size", "talker", "microphone"))
         lined = self.rt60 or tuple(drawn["materials"][surface] for surface in _SURFACES)
-        simulated = _simulate(*places, lined, sound.rate)
+        simulated = _simulate(size, talker, microphone, lined, sound.rate)
         heard = sound.filtered(simulated.fir).noting(**simulated.measured)
         if self.distance is None:
             gain = level_gain(sound.speech, heard.speech)
@@ -120,24 +118,17 @@ class Room(Step, Snr):
         if self.source is None:
             return heard
         sound.require_speech()
-        path = simulated.room.lasting(drawn["noise_source"], drawn["microphone"], simulated.seconds)
-        # The noise starts early, so that its reverberation is already there when the clip begins.
-        n_early = len(path.taps) - 1
-        dry = self.source.excerpt(drawn["noise"], n_early + len(sound.speech), sound.rate).samples
-        wet = convolve(dry, path.taps)[n_early : len(dry)]
-        same_peak = gain * peak(sound.speech.samples) / peak(dry)
-        tracks = Track(wet, sound.rate), Track(dry[n_early:], sound.rate)
-        return self._with_noise(heard, *tracks, same_peak)
+        dry = self.source.excerpt(drawn["noise"], len(sound.speech), sound.rate)
+        wet = simulated.heard_from(drawn["noise_source"], dry)
+        if self.snr is None:
+            gain *= peak(sound.speech.samples) / peak(dry.samples)
+        else:
+            gain = amplitude(self.between(heard.speech, wet) - self.snr)
+        return self._with_noise(heard, Track(wet.samples * np.float32(gain), sound.rate), dry)
 
-    def _with_noise(self, sound: Sound, wet: Track, dry: Track, default_gain: float) -> Sound:
-        gain = default_gain
-        if self.snr is not None:
-            gain = amplitude(self.between(sound.speech, wet) - self.snr)
-        noise = Track(wet.samples * np.float32(gain), sound.rate)
-        if not math.isfinite(noise.rms_db):
-            raise CorruptError("the noise is silent over this clip")
-        # The second microphone is turned to the level of the first, as adaptive filters expect.
-        emitted = Track(dry.samples * np.float32(level_gain(noise, dry)), sound.rate)
+    def _with_noise(self, sound: Sound, noise: Track, dry: Track) -> Sound:
+        # The second microphone is turned to the first one's level, to suit adaptive filters.
+        emitted = Track(dry.samples * np.float32(amplitude(noise.rms_db - dry.rms_db)), sound.rate)
         achieved = self.speech_level(sound.speech) - self.noise_level(noise)
         return replace(sound.with_noise(noise.samples), emitted=emitted).noting(snr_db=achieved)
 
@@ -159,15 +150,23 @@ def _draw_materials(dice: Dice, size: Point) -> dict[str, str]:
 
 
 def _ringing(size: Point, names: tuple[str, ...]) -> float:
-    return decay.decay_time(size, lining(names, _BANDS_DRAWN))
+    return decay.slowest_decay(size, lining(names, _BANDS_DRAWN))
 
 
 @dataclass(frozen=True)
 class _Simulated:
     room: Shoebox
+    microphone: Point
     seconds: float
     fir: Fir
     measured: dict[str, Any]
+
+    def heard_from(self, place: Point, noise: Track) -> Track:
+        """A noise at the microphone. Its lead is kept, so that the path from `noise` is causal."""
+        taps = self.room.lasting(place, self.microphone, self.seconds).taps
+        # The noise's mirror image sounds first, so the room is already ringing as the clip starts.
+        sounding = np.pad(noise.samples, (len(taps), 0), "reflect")
+        return Track(convolve(sounding, taps)[len(taps) : len(sounding)], noise.rate)
 
 
 @lru_cache(maxsize=16)
@@ -177,13 +176,11 @@ def _simulate(
     """The talker's response in a room that is `lined` with materials, or for an RT60."""
     if isinstance(lined, tuple):
         room = Shoebox(size, lining(lined, count_bands(rate)), rate)
-        seconds = decay.LENGTH_IN_RT60S * _ringing(size, lined)
+        seconds = _ringing(size, lined)
         fir, fitted = room.lasting(talker, microphone, seconds), {}
     else:
         room, fir = decay.with_rt60(size, talker, microphone, lined, rate)
-        seconds, fitted = (
-            decay.LENGTH_IN_RT60S * lined,
-            {"absorption": room.absorption[:, 0, 0].tolist()},
-        )
+        seconds = decay.LENGTH_IN_RT60S * lined
+        fitted = {"absorption": room.absorption[:, 0, 0].tolist()}
     measured = {"rt60": measures.rt60(fir, rate), "drr_db": measures.drr_db(fir, rate), **fitted}
-    return _Simulated(room, seconds, fir, measured)
+    return _Simulated(room, microphone, seconds, fir, measured)

@@ -60,12 +60,12 @@ class Shoebox:
         size, start, end = np.array([self.size, source, microphone], float)[:, :, None]
         return np.asarray((index * size + np.where(index % 2, size - start, start) - end) ** 2)
 
-    def _gains(self, n_images: int) -> NDArray[np.float32]:
+    def _gains(self, n_images: int) -> NDArray[np.float64]:
         """What the two surfaces of each axis leave of its images: axes × images × bands."""
         index = _image_indices(n_images)[:, None]
         near, far = np.sqrt(1 - self.absorption).transpose(1, 0, 2)[:, :, None]
         gains = near ** np.abs(index // 2) * far ** np.abs((index + 1) // 2)
-        return np.where(gains < _NEGLIGIBLE, 0, gains).astype(np.float32)
+        return np.where(gains < _NEGLIGIBLE, 0, gains)
 
     def _render(
         self, squares: NDArray[np.float64], reach_m: float, origin_m: float, n_samples: int
@@ -73,22 +73,24 @@ class Shoebox:
         """The images within `reach_m`, such that a path of `origin_m` arrives at sample LEAD."""
         from corrupt.corruptions.rooms.kernels import spread_images
 
-        gains = self._gains(squares.shape[1])
-        n_bands = gains.shape[2]
-        grid = pulses.empty_grid(n_samples, n_bands, self.rate)
+        n_bands = self.absorption.shape[2]
+        n_lanes = pulses.count_lanes(n_bands)
+        gains = np.zeros((*squares.shape, n_lanes), np.float32)
+        gains[:, :, :n_bands] = self._gains(squares.shape[1])
+        grid = pulses.empty_grid(n_samples, n_lanes, self.rate)
         cells_per_m = OVERSAMPLING * self.rate / SPEED_OF_SOUND
         spread_images(
             grid.reshape(-1),
             squares,
             np.tile(gains, PULSE_CELLS),
             gains.max(axis=2),
-            pulses.pulse_table(n_bands),
-            n_bands,
+            pulses.pulse_table(n_lanes),
+            n_lanes,
             reach_m,
             cells_per_m,
             OVERSAMPLING * LEAD - 1 - origin_m * cells_per_m,
         )
-        return pulses.to_response(grid, self.rate)[:n_samples]
+        return pulses.to_response(grid, n_bands, self.rate)[:n_samples]
 
 
 def impulse_response(

@@ -17,16 +17,16 @@ def spread_images(
     gains: NDArray[np.float32],
     strongest: NDArray[np.float32],
     pulses: NDArray[np.float32],
-    n_bands: int,
+    n_lanes: int,
     reach_m: float,
     cells_per_m: float,
     first_cell: float,
 ) -> None:
-    """Add a pulse for every image to `grid`, which is cells × bands, flattened.
+    """Add a pulse for every image to `grid`: cells × lanes, flattened, with a lane for each band.
 
     Along each axis the images come as the source, then a pair for each order. `squares` holds
     their squared offsets from the microphone, `gains` what the walls leave of them, and
-    `strongest` the largest of those. A row of `gains` or `pulses` is cells × bands as well, so
+    `strongest` the largest of those. A row of `gains` or `pulses` is cells × lanes as well, so
     that an image is one run of vector instructions.
     """
     n_images, (n_phases, width) = squares.shape[1], pulses.shape
@@ -48,7 +48,7 @@ def spread_images(
                 time = first_cell + distance * cells_per_m
                 cell, spreading = int(time), np.float32(1 / distance)
                 # Unsigned indices need no check for wrapping, which would stop vectorisation.
-                phase, start = np.uint64((time - cell) * n_phases), np.uint64(cell * n_bands)
+                phase, start = np.uint64((time - cell) * n_phases), np.uint64(cell * n_lanes)
                 for lane in range(width):
                     gain = spreading * in_plane[lane] * gains[2, z, lane]
                     grid[start + np.uint64(lane)] += gain * pulses[phase, lane]

@@ -24,26 +24,31 @@ _N_PHASES = 512
 _BAND_RINGING_S = 0.06
 
 
+def count_lanes(n_bands: int) -> int:
+    """Bands padded to a multiple of four, which is how many the FFT takes at once."""
+    return 1 if n_bands == 1 else -(-n_bands // 4) * 4
+
+
 @cache
-def pulse_table(n_bands: int) -> NDArray[np.float32]:
+def pulse_table(n_lanes: int) -> NDArray[np.float32]:
     """For each fraction of a cell, the pulse on the cell before it and the next three."""
     fraction = (np.arange(_N_PHASES)[:, None] + 0.5) / _N_PHASES
     offset = (np.arange(PULSE_CELLS) - 1 - fraction) / (PULSE_CELLS / 2)
     pulses = np.i0(_BETA * np.sqrt(1 - offset**2)) / np.i0(_BETA)
-    return np.repeat(pulses, n_bands, axis=1).astype(np.float32)
+    return np.repeat(pulses, n_lanes, axis=1).astype(np.float32)
 
 
-def empty_grid(n_samples: int, n_bands: int, rate: int) -> NDArray[np.float32]:
-    """Cells × bands, in one of a few lengths that are quick to transform and to keep filters of."""
+def empty_grid(n_samples: int, n_lanes: int, rate: int) -> NDArray[np.float32]:
+    """Cells × lanes, in one of a few lengths that are quick to transform and to keep filters of."""
     needed = OVERSAMPLING * (n_samples + round(_BAND_RINGING_S * rate))
     unit = 2 ** (needed.bit_length() - 4)
     n_cells = next(n * unit for n in (9, 10, 12, 15, 16) if n * unit >= needed)
-    return np.zeros((n_cells, n_bands), np.float32)
+    return np.zeros((n_cells, n_lanes), np.float32)
 
 
-def to_response(grid: NDArray[np.float32], rate: int) -> Samples:
+def to_response(grid: NDArray[np.float32], n_bands: int, rate: int) -> Samples:
     """The samples that the pulses on a grid stand for."""
-    n_cells, n_bands = grid.shape
+    n_cells = len(grid)
     spectra = fft.rfft(grid.T)
     spectrum = np.zeros(n_cells // 2 + 1, np.complex64)
     for band, (bins, weights) in enumerate(_octaves(n_cells, n_bands, rate)):
