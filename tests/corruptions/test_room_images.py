@@ -55,7 +55,8 @@ def test_a_response_of_given_length_holds_every_image_in_that_time():
     both = signal.sosfilt(audible, [ours.taps[:6400], theirs[100:6500]])
     assert error_db(*both[:, 400:]) < -50
     assert error_db(*both[:, 6000:]) < -45
-    assert ours.taps[ours.delay] == pytest.approx(16000 / 34300, rel=0.02)
+    pulse = ours.taps[ours.delay] - ours.taps[ours.delay - 1]  # on the slow drift of the decay
+    assert pulse == pytest.approx(16000 / 34300, rel=0.005)
 
 
 def test_every_material_has_the_bands_that_pyroomacoustics_gives_it():
