@@ -16,13 +16,6 @@ _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000, 15, np.log(6.4) / 27
 _MIN_ERB_HZ, _EAR_Q = 24.7, 9.26449
 
 
-def triangles(at: NDArray[np.float64], corners: NDArray[np.float64]) -> Weights:
-    """Overlapping triangles of height 1, each on three corners in a row."""
-    rising = (at[:, None] - corners[:-2]) / np.diff(corners)[:-1]
-    falling = (corners[2:] - at[:, None]) / np.diff(corners)[1:]
-    return np.asarray(np.minimum(rising, falling).clip(0))
-
-
 def mel_bank(hz: NDArray[np.float64], n_bands: int, low_hz: float) -> Weights:
     """Triangles of equal area on the mel scale of Slaney's Auditory Toolbox."""
     ends = np.array([low_hz, hz[-1]]) / _KNEE_HZ
@@ -30,7 +23,13 @@ def mel_bank(hz: NDArray[np.float64], n_bands: int, low_hz: float) -> Weights:
     mels = np.linspace(low, high, n_bands + 2)
     above = np.exp(_LOG_STEP * (mels - _KNEE_MEL))
     corners = _KNEE_HZ * np.where(mels < _KNEE_MEL, mels / _KNEE_MEL, above)
-    return np.asarray(triangles(hz, corners) * 2 / (corners[2:] - corners[:-2]))
+    return np.asarray(_triangles(hz, corners) * 2 / (corners[2:] - corners[:-2]))
+
+
+def kaldi_bank(hz: NDArray[np.float64], n_bands: int, low_hz: float) -> Weights:
+    """Triangles of equal height, with sides that are straight on HTK's mel scale."""
+    mels = np.log1p(hz / 700)
+    return _triangles(mels, np.linspace(np.log1p(low_hz / 700), mels[-1], n_bands + 2))
 
 
 def gammatone_bank(hz: NDArray[np.float64], n_bands: int, low_hz: float) -> Weights:
@@ -48,3 +47,10 @@ def gammatone_bank(hz: NDArray[np.float64], n_bands: int, low_hz: float) -> Weig
         gain *= np.abs(1 - (cos + spread * sin) * delay)
     power = gain**2 / (hz[1] * np.sum(gain**2, axis=0))
     return np.where(gain < 0.005 * gain.max(axis=0), 0, power)
+
+
+def _triangles(at: NDArray[np.float64], corners: NDArray[np.float64]) -> Weights:
+    """Overlapping triangles of height 1, each on three corners in a row."""
+    rising = (at[:, None] - corners[:-2]) / np.diff(corners)[:-1]
+    falling = (corners[2:] - at[:, None]) / np.diff(corners)[1:]
+    return np.asarray(np.minimum(rising, falling).clip(0))

@@ -17,6 +17,7 @@ _NEIGHBOURS = 4
 class Pncc(CepstralFeature):
     """Power-normalised cepstral coefficients (Kim and Stern), which suppress steady noise."""
 
+    coefficients: int = Field(20, description="Number of coefficients, from c0", ge=1, le=256)
     vad: bool = Field(False, description="Keep only the frames near the loudest in energy")
 
     def measure(self, samples: Samples, rate: int) -> Matrix:
@@ -26,7 +27,8 @@ class Pncc(CepstralFeature):
         power *= speech_shares(power) @ _smoother(self.bands)
         normalise_power(power)
         # NumPy vectorises exp and log, but not power.
-        return self.cepstra(np.exp(np.log(floored(power)) * np.float32(_POWER_LAW)))
+        logs = np.log(power + np.finfo(np.float32).tiny)
+        return self.cepstra(np.exp(logs * np.float32(_POWER_LAW)))
 
 
 @cache

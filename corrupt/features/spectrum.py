@@ -24,7 +24,7 @@ class BankFeature(SpectralFeature):
 
         grid = self.grid(rate)
         size = fft_size(grid.length)
-        weights, reach = _sampled(bank, self.bands, low_hz, rate, size)
+        weights, reach = sample_bank(bank, self.bands, low_hz, rate, size)
         window, (roots, rows) = hamming(grid.length), fft_tables(size)
         factor = float(self.preemphasis)
         return band_energies(samples, factor, window, grid.hop, weights, reach, roots, rows)
@@ -53,7 +53,7 @@ def fft_size(length: int) -> int:
 
 
 @cache
-def _sampled(
+def sample_bank(
     bank: Bank, n_bands: int, low_hz: float, rate: int, size: int
 ) -> tuple[Matrix, NDArray[np.intp]]:
     """The bank's weights, and for each bin the run of bands that it reaches."""

@@ -1,0 +1,117 @@
+"""Pretrained speaker models in ONNX."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from corrupt.audio.clip import Samples
+from corrupt.core.checksums import file_stamp
+from corrupt.core.errors import CorruptError, require_extra
+from corrupt.features.fbank import Fbank
+from corrupt.features.pretrained import MODEL_RATE, Pretrained
+
+_GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_WESPEAKER = "hf://Wespeaker/"
+# From WeSpeaker's infer_onnx.py and 3D-Speaker's processor.py.
+_FILTERBANKS: dict[str, dict[str, Any]] = {
+    "wespeaker": {"window": "hamming", "scale": 32768},
+    "3dspeaker": {"window": "povey", "scale": 1},
+}
+
+
+class Onnx(Pretrained):
+    """A pretrained embedding in ONNX, such as WeSpeaker's and 3D-Speaker's."""
+
+    extra: ClassVar[str] = "onnx"
+    wanted: ClassVar[tuple[str, ...]] = ("*.onnx",)
+    aliases: ClassVar[Mapping[str, str]] = {
+        "resnet34": f"{_WESPEAKER}wespeaker-voxceleb-resnet34/voxceleb_resnet34.onnx",
+        "ecapa": f"{_WESPEAKER}wespeaker-voxceleb-ecapa-tdnn512/voxceleb_ECAPA512.onnx",
+        "campplus": f"{_WESPEAKER}wespeaker-voxceleb-campplus/voxceleb_CAM++.onnx",
+    }
+
+    model: str = Field(description="An alias, a file, a folder, or hf://org/name")
+    front_end: Literal["wespeaker", "3dspeaker", "waveform"] | None = Field(
+        None, description="What the model was trained on; needed unless the model says"
+    )
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        require_extra(self.extra, "onnxruntime")
+        session = self._session()
+        front_end = self._front_end(session)
+        axes = [] if front_end == "waveform" else [Fbank().bands]
+        shapes = [node.shape for node in session.get_inputs()]
+        if len(shapes) != 1 or not _fits(shapes[0], [1, None, *axes]):
+            raise CorruptError(
+                f"{self.model} takes {', '.join(map(str, shapes))}, but the front end {front_end}"
+                f" gives one input of {['batch', 'time', *axes]}, of any length"
+            )
+        self._output(session)
+        return self
+
+    @property
+    def single_worker(self) -> bool:
+        return _GPU in self._session().get_providers()
+
+    def embed(self, samples: Samples) -> NDArray[np.float32]:
+        session = self._session()
+        front_end, values = self._front_end(session), samples
+        if front_end != "waveform":
+            values = Fbank(**_FILTERBANKS[front_end]).measure(samples, MODEL_RATE)
+            values -= values.mean(axis=0)
+        inputs = {session.get_inputs()[0].name: values[None]}
+        return np.asarray(session.run([self._output(session)], inputs)[0])
+
+    def _session(self) -> Any:
+        path = self.find_model()
+        found = sorted(path.rglob("*.onnx")) if path.is_dir() else [path]
+        if len(found) != 1:
+            raise CorruptError(f"{self.model} holds {len(found)} .onnx files; name one file")
+        return _open(found[0], file_stamp(found[0]))
+
+    def _output(self, session: Any) -> str:
+        names: list[str] = [node.name for node in session.get_outputs()]
+        chosen = [name for name in names if name.startswith("emb")] or names
+        if len(chosen) > 1:
+            raise CorruptError(f"{self.model} has the outputs {', '.join(names)}; export only one")
+        return chosen[0]
+
+    def _front_end(self, session: Any) -> str:
+        if self.front_end:
+            return self.front_end
+        if self.address.lower().startswith(_WESPEAKER.lower()):
+            return "wespeaker"
+        framework = session.get_modelmeta().custom_metadata_map.get("framework", "")
+        if (name := str(framework).replace("-", "")) in _FILTERBANKS:
+            return name
+        raise CorruptError(
+            f"{self.model} does not say what it was trained on; add front_end=wespeaker,"
+            " front_end=3dspeaker or front_end=waveform"
+        )
+
+
+def _fits(shape: list[object], given: list[int | None]) -> bool:
+    """Whether each axis of a graph's input is free, or else the size that it will be given."""
+    return len(shape) == len(given) and all(
+        not isinstance(size, int) or size == other for size, other in zip(shape, given, strict=True)
+    )
+
+
+@cache
+def _open(path: Path, stamp: str) -> Any:
+    """One session in each process for each state of a file. Workers give the parallelism."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    providers = [name for name in (_GPU, _CPU) if name in onnxruntime.get_available_providers()]
+    try:
+        return onnxruntime.InferenceSession(path, options, providers)
+    except Exception as error:  # onnxruntime's errors share no base
+        raise CorruptError(f"{path}: not a usable ONNX model ({error})") from error

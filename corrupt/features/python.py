@@ -1,0 +1,35 @@
+"""A user's own function as a feature."""
+
+import numpy as np
+from pydantic import Field
+
+from corrupt.audio.clip import Clip
+from corrupt.core.errors import ClipError, CorruptError
+from corrupt.features.feature import Feature, Features
+from corrupt.features.framing import pool
+from corrupt.features.users_function import UsersFunction
+
+
+class Python(UsersFunction, Feature):
+    """Your own function from (samples, rate) to one vector, or to frames × dimensions."""
+
+    function: str = Field(description="Dotted path, as in package.module.name")
+    frames: bool = Field(False, description="Whether it gives frames; if not, any are pooled")
+
+    @property
+    def framewise(self) -> bool:
+        return self.frames
+
+    def extract(self, clip: Clip) -> Features:
+        output = np.asarray(self.target(clip.samples.copy(), clip.rate))
+        if output.dtype.kind not in "fiub":
+            raise CorruptError(f"{self} must return an array of numbers")
+        if output.size == 0 or not np.isfinite(output).all():
+            raise ClipError(f"{self} gave no values, or NaN or infinite ones")
+        # A copy, as a model may write its next output into the same buffer.
+        values = np.array(output, np.float32, order="C")
+        if not self.frames and values.squeeze().ndim <= 1:
+            return Features(values.ravel())
+        if values.ndim != 2:
+            raise CorruptError(f"{self} gave the shape {values.shape}, not frames × dimensions")
+        return Features(pool(values), values if self.frames else None)

@@ -1,0 +1,75 @@
+"""Pretrained speaker models of SpeechBrain."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from corrupt.audio.clip import Samples
+from corrupt.core.checksums import file_stamp
+from corrupt.core.errors import CorruptError, require_extra
+from corrupt.features.pretrained import Pretrained
+
+
+class Speechbrain(Pretrained):
+    """A pretrained embedding of SpeechBrain: x-vector, ECAPA-TDNN or ResNet."""
+
+    extra: ClassVar[str] = "torch"
+    wanted: ClassVar[tuple[str, ...]] = ("*.yaml", "*.ckpt", "*.txt")
+    aliases: ClassVar[Mapping[str, str]] = {
+        "xvector": "hf://speechbrain/spkrec-xvect-voxceleb",
+        "ecapa": "hf://speechbrain/spkrec-ecapa-voxceleb",
+        "resnet": "hf://speechbrain/spkrec-resnet-voxceleb",
+    }
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        require_extra(self.extra, "torch", "speechbrain")
+        self._encoder()
+        return self
+
+    @property
+    def single_worker(self) -> bool:
+        return _device() != "cpu"
+
+    def embed(self, samples: Samples) -> NDArray[np.float32]:
+        import torch
+
+        encoder = self._encoder()
+        with torch.inference_mode(), torch.random.fork_rng():
+            torch.manual_seed(0)  # the x-vector's pooling adds random noise, even in inference
+            return np.asarray(encoder.encode_batch(torch.tensor(samples)[None]).cpu().numpy())
+
+    def _encoder(self) -> Any:
+        folder = self.find_model().resolve()
+        if not (folder / "hyperparams.yaml").is_file():
+            raise CorruptError(f"{self.model} is not a folder with a hyperparams.yaml")
+        return _load(folder, frozenset(map(file_stamp, folder.glob("*.*"))))
+
+
+def _device() -> str:
+    import torch
+
+    return "cuda:0" if torch.cuda.is_available() else "cpu"
+
+
+@cache
+def _load(folder: Path, stamps: frozenset[str]) -> Any:
+    """One model in each process for each state of a folder. It holds its own front end."""
+    try:
+        from speechbrain.inference.classifiers import EncoderClassifier
+
+        return EncoderClassifier.from_hparams(
+            str(folder),
+            # The hub's files name their own repository, from which the weights would be fetched.
+            overrides={"pretrained_path": str(folder)},
+            overrides_must_match=False,
+            run_opts={"device": _device()},
+        )
+    except Exception as error:  # the YAML runs constructors, which can raise anything
+        reason = str(error).strip().partition("\n")[0]
+        raise CorruptError(f"{folder}: SpeechBrain cannot load this model ({reason})") from error
