@@ -20,10 +20,10 @@ _SHARED_PHRASES = _PHRASES[:8]
 _EMOTIONS = tuple(name for name in STYLES if name != "neutral")
 
 # As shares of the spread between talkers. They set how hard the corpus is.
-_SESSION_DRIFT, _UTTERANCE_DRIFT = 0.25, 0.15
+_SESSION_DRIFT, _UTTERANCE_DRIFT = 0.25, 0.2
 
 _CHANNEL_HZ = (60, 250, 600, 1200, 2400, 4500, 8000)
-_CHANNEL_SPREAD_DB = 1.5
+_CHANNEL_SPREAD_DB = 1.0
 _FLOOR = design(curve((0, 150, 600, 2000, 8000), (0, 0, -10, -17, -22)), RATE)
 
 
@@ -83,6 +83,6 @@ def _record(speech: Samples, session: Dice, take: Dice) -> Samples:
     speech = design(curve(_CHANNEL_HZ, colour_db), RATE)(speech)
     level = SPEECH_DBOV + session.uniform("gain", -1.5, 1.5)
     floor = _FLOOR(gaussians(take.seed("floor"), len(speech)))
-    floor *= amplitude(level - session.uniform("snr", 35, 48) - rms_level(floor))
+    floor *= amplitude(level - session.uniform("snr", 28, 40) - rms_level(floor))
     recording = speech * amplitude(level - active_level(speech, RATE)) + floor
     return recording * np.float32(headroom_gain(recording))

@@ -1,5 +1,6 @@
 """The stuff that noises are made of. Everything here wraps round, so a loop has no seam."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,17 +24,18 @@ _CURVE_STEP = 16
 _TABLE_SIZE = 2**14
 
 
-def at_level(samples: Samples, level_db: float) -> Samples:
+def at_level(sound: ArrayLike, level_db: float) -> Samples:
+    samples = np.asarray(sound, np.float32)
     return samples * amplitude(level_db - rms_level(samples))
 
 
 def times(seconds: float) -> Samples:
-    return np.arange(to_samples(seconds, RATE), dtype=np.float32) / RATE
+    return np.arange(to_samples(seconds, RATE), dtype=np.float32) / np.float32(RATE)
 
 
-def pink(dice: Dice, low_hz: float = 20, high_hz: float = RATE / 2) -> Samples:
-    """Noise of unit power, with as much of it in each octave between the limits."""
-    bins = np.arange(int(low_hz * SECONDS), int(high_hz * SECONDS), dtype=np.float32)
+def pink(dice: Dice, low_hz: float = 20) -> Samples:
+    """Noise of unit power, with as much of it in each octave from `low_hz` up."""
+    bins = np.arange(int(low_hz * SECONDS), N_SAMPLES // 2, dtype=np.float32)
     spectrum = gaussians(dice.seed("pink"), 2 * len(bins)).view(np.complex64) / np.sqrt(bins)
     return at_level(fft.irfft(np.pad(spectrum, (int(bins[0]), 0)), N_SAMPLES), 0)
 
@@ -47,7 +49,7 @@ def wander(dice: Dice, fastest_hz: float) -> Samples:
 
 def swell(dice: Dice, fastest_hz: float, spread_db: float) -> Samples:
     """A gain that wanders about 1."""
-    return np.exp(wander(dice, fastest_hz) * np.float32(spread_db * np.log(10) / 20))
+    return np.asarray(np.exp(wander(dice, fastest_hz) * (spread_db * math.log(10) / 20)))
 
 
 def passes(dice: Dice, count: int, seconds: float) -> Samples:

@@ -37,7 +37,7 @@ def music(dice: Dice) -> Samples:
     chords = np.sum([play([r + step for r in roots], 1, 1.5, 1.5) for step in (0, 2, 4)], axis=0)
     bass = play([root - 14 for root in roots for _ in range(4)], 4, decay_s=0.4, rolloff=1.5)
     kick, hat, snare = knock(dice, 80, 0.06), knock(dice, 7000, 0.015), knock(dice, 1800, 0.05)
-    drums = place([8 * kick, hat / 2, snare, hat / 2], np.arange(8 * n_bars) * bar_s / 8, 1)
+    drums = place([8 * kick, 0.5 * hat, snare, 0.5 * hat], np.arange(8 * n_bars) * bar_s / 8, 1)
     return at_level(melody, 0) + at_level(chords, -2) + at_level(bass, -2) + at_level(drums, -5)
 
 

@@ -34,7 +34,8 @@ def note(pitch_hz: float, seconds: float, decay_s: float, rolloff: float = 1.0) 
     t = times(seconds)
     numbers = np.arange(1, min(14, RATE / 2 / pitch_hz), dtype=np.float32)
     release = np.minimum((seconds - t) / 0.03, 1)
-    return _partials(t, pitch_hz * numbers, numbers**-rolloff) * _struck(t, decay_s) * release
+    tone = _partials(t, pitch_hz * numbers, numbers**-rolloff)
+    return np.asarray(tone * _struck(t, decay_s) * release)
 
 
 def stranger(dice: Dice) -> Voice:
@@ -61,7 +62,7 @@ def chatter(dice: Dice, n_talkers: float, spread_db: float) -> Samples:
 
 def _sped(samples: Samples, speed: float) -> Samples:
     places = np.arange(len(samples))
-    return np.interp(np.arange(0, len(samples), speed), places, samples).astype(np.float32)
+    return np.asarray(np.interp(np.arange(0, len(samples), speed), places, samples), np.float32)
 
 
 def _partials(t: Samples, hz: Samples, heights: Samples) -> Samples:

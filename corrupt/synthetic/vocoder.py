@@ -23,7 +23,7 @@ _FFT_SIZE = 4 * _HOP  # a frame of two hops, and two more for the formants to ri
 _HZ = fft.rfftfreq(_FFT_SIZE, 1 / RATE).astype(np.float32)
 _WINDOW = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
 _PULSE_TAPS = np.arange(-7, 9)
-_HISS_GAIN = 0.5
+_HISS_GAIN = 0.4
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _pulses(pitch_hz: Samples, jitter: float, dice: Dice) -> Samples:
 def _glottis(anatomy: Anatomy) -> NDArray[Any]:
     """The spectrum of a glottal pulse as the lips radiate it: a broad peak, then a tilt."""
     s = 1j * _HZ / (anatomy.glottal_ratio * anatomy.pitch_hz)
-    return np.asarray(s / (1 + s + s * s) / (1 + 1j * _HZ / anatomy.tilt_hz), np.complex64)
+    return np.asarray(s / (1 + 0.7 * s + s * s) / (1 + 1j * _HZ / anatomy.tilt_hz), np.complex64)
 
 
 def _tract(anatomy: Anatomy, movements: Movements) -> NDArray[Any]:

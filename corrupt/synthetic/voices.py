@@ -15,11 +15,12 @@ from corrupt.synthetic.vocoder import FRAME_RATE, RATE, Anatomy, Movements, voco
 SPEECH_DBOV = -26.0
 GENDERS = ("f", "m")
 
-_PITCH_HZ = {"f": 200.0, "m": 115.0}
+_PITCH_HZ = {"f": 190.0, "m": 105.0}
 _FORMANT_SCALE = {"f": 1.15, "m": 1.0}
 _UPPER_FORMANTS_HZ = (3450, 4450, 5500, 6500, 7500)
-_BANDWIDTHS_HZ = np.float32([80, 100, 150, 220, 300, 400, 500, 600])
-_NASAL_DAMPING_HZ = np.float32([30, 250, 200, 200, 200, 200, 200, 200])
+_SHAPE_SPREADS = np.array([0.07, 0.06, 0.05, 0.025, 0.01], np.float32)
+_BANDWIDTHS_HZ = np.array([80, 100, 150, 220, 300, 400, 500, 600], np.float32)
+_NASAL_DAMPING_HZ = np.array([30, 250, 200, 200, 200, 200, 200, 200], np.float32)
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Style:
 
 STYLES = {
     "neutral": Style(),
-    "angry": Style(pitch=1.2, melody=1.4, tempo=1.08, brightness=1.8, breath=0.7, jaw=1.06),
-    "happy": Style(pitch=1.25, melody=1.7, tempo=1.04, brightness=1.3, jaw=1.03),
+    "angry": Style(pitch=1.1, melody=1.4, tempo=1.08, brightness=1.6, breath=0.7, jaw=1.06),
+    "happy": Style(pitch=1.22, melody=1.7, tempo=1.04, brightness=1.3, jaw=1.03),
     "sad": Style(pitch=0.92, melody=0.5, tempo=0.85, brightness=0.65, breath=1.5, jaw=0.97),
 }
 
@@ -67,7 +68,7 @@ class Voice:
 
 
 def say(voice: Voice, text: str, style: Style, dice: Dice) -> Samples:
-    """The phrase named `text` at SPEECH_DBOV. The dice make each saying of it a little different."""
+    """The phrase named `text` at SPEECH_DBOV. The dice make each saying differ a little."""
     anatomy = _anatomy(voice, style)
     movements = _movements(voice, phrase(text), style, anatomy.pitch_hz, dice)
     samples = vocode(anatomy, movements, dice)
@@ -76,12 +77,12 @@ def say(voice: Voice, text: str, style: Style, dice: Dice) -> Samples:
 
 def _anatomy(voice: Voice, style: Style) -> Anatomy:
     return Anatomy(
-        formant_scale=_FORMANT_SCALE[voice.gender] * voice.factor("length", 0.04),
-        notch_hz=4700 * voice.factor("notch", 0.1),
-        pitch_hz=_PITCH_HZ[voice.gender] * voice.factor("pitch", 0.13) * style.pitch,
-        glottal_ratio=1.3 * voice.factor("closing", 0.2),
-        tilt_hz=3000 * voice.factor("tilt", 0.4) * style.brightness,
-        breath=0.1 * voice.factor("breath", 0.4) * style.breath,
+        formant_scale=_FORMANT_SCALE[voice.gender] * voice.factor("length", 0.05),
+        notch_hz=4700 * voice.factor("notch", 0.04),
+        pitch_hz=_PITCH_HZ[voice.gender] * voice.factor("pitch", 0.15) * style.pitch,
+        glottal_ratio=1.0 * voice.factor("closing", 0.3),
+        tilt_hz=2800 * voice.factor("tilt", 0.4) * style.brightness,
+        breath=0.07 * voice.factor("breath", 0.4) * style.breath,
         jitter=0.006 * voice.factor("jitter", 0.4),
     )
 
@@ -90,7 +91,7 @@ def _movements(
     voice: Voice, phones: list[Phone], style: Style, pitch_hz: float, dice: Dice
 ) -> Movements:
     def slips(name: str, spread: float) -> Samples:
-        return np.exp(spread * gaussians(dice.seed(name), len(phones)))
+        return np.asarray(np.exp(spread * gaussians(dice.seed(name), len(phones))))
 
     seconds = np.array([phone.ms / 1000 for phone in phones]) * slips("timing", 0.15)
     seconds /= voice.factor("tempo", 0.06) * style.tempo
@@ -107,11 +108,11 @@ def _movements(
     accents = np.array([phone.stressed for phone in phones]) * slips("accents", 0.5)
     semitones = 3.5 * accents + np.linspace(1.2, -2.8, len(phones)) + np.log(slips("tune", 0.8))
     semitones *= voice.factor("melody", 0.25) * style.melody
-    sharpness = voice.factor("sibilants", 0.08)
+    sharpness = voice.factor("sibilants", 0.04)
     return Movements(
-        pitch_hz=pitch_hz * 2 ** (track(semitones, 0.2) / 12),
+        pitch_hz=track(pitch_hz * 2 ** (semitones / 12), 0.2),
         formants_hz=track(formants, 0.07),
-        bandwidths_hz=track(_BANDWIDTHS_HZ * voice.factors("damping", 0.2, 8) + damping, 0.03),
+        bandwidths_hz=track(_BANDWIDTHS_HZ * voice.factors("damping", 0.25, 8) + damping, 0.03),
         voicing=track(effort * [phone.voicing for phone in phones], 0.035),
         aspiration=track(effort * [phone.aspiration for phone in phones], 0.02),
         hiss=track(effort * [phone.hiss for phone in phones], 0.02) * voice.factor("hiss", 0.3),
@@ -123,8 +124,10 @@ def _movements(
 def _formant_targets(voice: Voice, phones: list[Phone]) -> Samples:
     """Phones × formants: the shape of this talker's tract, and their own way with each phone."""
     targets = np.array([(p.f1, p.f2, p.f3, *_UPPER_FORMANTS_HZ) for p in phones], np.float32)
-    accent = {name: voice.factors(f"/{name}/", 0.03, 5) for name in {p.name for p in phones}}
-    targets[:, :5] *= voice.factors("shape", 0.04, 5) * [accent[p.name] for p in phones]
+    accent = {name: voice.factors(f"/{name}/", 0.008, 5) for name in {p.name for p in phones}}
+    targets[:, :5] *= voice.factors("shape", 1, 5) ** _SHAPE_SPREADS * [
+        accent[p.name] for p in phones
+    ]
     return targets
 
 
