@@ -32,7 +32,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
     """Measure another system's scores: EER, minDCF, Cllr and accuracy, with intervals."""
-    from corrupt.evaluation.metrics import Costs
+    from corrupt.evaluation.costs import Costs
     from corrupt.evaluation.score_files import measure_scores
 
     costs = Costs.checked({"p_target": p_target, "c_miss": c_miss, "c_fa": c_fa})

@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from corrupt.core.errors import CorruptError, about
-from corrupt.evaluation.metrics import Costs, Trials, Value, measure
+from corrupt.evaluation.costs import Costs
+from corrupt.evaluation.metrics import Trials, Value, measure
 from corrupt.manifests.names import without_suffix
 from corrupt.manifests.sources import read_source
 from corrupt.manifests.tables import is_parquet, read_table, read_text, refuse_cells, to_numbers

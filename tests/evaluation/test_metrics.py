@@ -7,11 +7,11 @@ import pytest
 from scipy import special
 from sklearn import metrics as sk
 
+from corrupt.evaluation.costs import Costs
 from corrupt.evaluation.intervals import speaker_copies
 from corrupt.evaluation.metrics import (
     COLUMNS,
     HEADLINES,
-    Costs,
     Trials,
     equal_error_threshold,
     measure,

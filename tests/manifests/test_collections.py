@@ -13,7 +13,11 @@ def found(root, names, role):
 
 def test_musan_by_kind(data):
     kinds = collection_files(data / "musan_layout", "noise")
-    assert {kind: len(files) for kind, files in kinds.items()} == dict(music=3, noise=3, speech=7)
+    assert {kind: len(files) for kind, files in kinds.items()} == {
+        "music": 3,
+        "noise": 3,
+        "speech": 7,
+    }
     with pytest.raises(CorruptError, match="holds noises, and no response"):
         collection_files(data / "musan_layout", "response")
 
