@@ -92,7 +92,7 @@ def build_manifest(
             rows = _sub_clips(rows, options.clip_seconds)
         _refuse_repeats(rows)
     manifest = in_order(rows)
-    manifest.attrs = {"split_by": None, "left_out": 0, **facts}
+    manifest.attrs.update({"split_by": None, "left_out": 0} | facts)
     manifest.attrs["sessions_unknown"] = bool(manifest["session"].isna().any())
     return manifest
 
@@ -147,4 +147,5 @@ def _sub_clips(rows: pd.DataFrame, seconds: float) -> pd.DataFrame:
     clips["end"] = (origin + (number + 1) * clips["duration"]).round(9)
     clips["id"] += "-" + number.astype("str").str.zfill(4)
     clips["text"] = clips["text"].mask(clips["text"].notna())  # it was the whole utterance's
-    return pd.concat([rows[~long], clips]).sort_values("id")
+    joined: pd.DataFrame = pd.concat([rows[~long], clips])
+    return joined.sort_values("id")

@@ -105,7 +105,7 @@ def _metres(column: pd.Series) -> pd.Series:
     else:
         text = as_text(column).str.lower().replace("close", str(CLOSE_M))
         parts = text.str.extract(r"^(.*?)(?:(?<=\d)\s*(mm|cm|m))?$")
-        number, unit = parts[0].rename(column.name), parts[1]
+        number, unit = parts[0].rename("distance"), parts[1]
         number.attrs = column.attrs
         metres = to_numbers(number) / unit.map(_PER_METRE).astype(float).fillna(1)
     bare = True if unit is None else unit.isna()

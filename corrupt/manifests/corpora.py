@@ -31,7 +31,7 @@ _EMODB_GENDERS = {
 
 def librispeech(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
     """The chapter is the session."""
-    texts = {}
+    texts: dict[str, str] = {}
     for chapter in {path.rpartition("-")[0] for path in rows["path"].tolist()}:
         texts |= _pairs(folder / f"{chapter}.trans.txt", r"^(\S+) +(.*)$")
     genders = _side_table(folder, "SPEAKERS.TXT", r"^(\d+) *\| *([FM])")
@@ -61,7 +61,7 @@ def vctk(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
     texts = []
     for path, speaker, take in rows[["path", "speaker", "recording"]].to_numpy():
         file = (folder / path).parent.parent.parent / "txt" / speaker / f"{speaker}_{take}.txt"
-        texts.append(read_text(file) if file.is_file() else None)
+        texts.append(read_text(file) if file.is_file() else "")
     return rows.assign(gender=rows["speaker"].str.removeprefix("p").map(genders), text=texts)
 
 

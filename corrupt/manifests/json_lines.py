@@ -1,6 +1,7 @@
 """Reading the JSON Lines manifests of NeMo and lhotse."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,7 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from corrupt.core.errors import CorruptError
-from corrupt.manifests.tables import read_text, with_column_names
+from corrupt.manifests.tables import read_text, to_numbers, with_column_names
 
 Record: TypeAlias = dict[str, Any]
 
@@ -39,8 +40,7 @@ def read_json_lines(paths: list[Path]) -> tuple[pd.DataFrame, str]:
             raise CorruptError(f"{path}: not a whole lhotse manifest: {error!r}") from None
     frame = with_column_names(pd.DataFrame(rows, dtype=object))
     frame = frame.rename(columns={"_problem": ".problem"}).infer_objects()
-    mixed = frame.select_dtypes(object, exclude="str").columns
-    frame[mixed] = frame[mixed].astype("str")
+    frame = frame.astype({name: "str" for name in frame if frame[name].dtype == object})
     return _nemo(frame) if toolkit == "nemo" else frame, toolkit
 
 
@@ -48,7 +48,7 @@ def _records(path: Path) -> list[Record]:
     text = read_text(path)
     is_array = text.lstrip().startswith("[")
     records = []
-    for number, line in enumerate([text] if is_array else text.split("\n")):
+    for number, line in enumerate([text] if is_array else re.split(r"\r\n?|\n", text)):
         try:
             parsed = json.loads(line) if line.strip() else []
         except json.JSONDecodeError as error:
@@ -63,7 +63,7 @@ def _records(path: Path) -> list[Record]:
 def _nemo(rows: pd.DataFrame) -> pd.DataFrame:
     """NeMo reads `duration` seconds from `offset`, and calls the speaker `label`."""
     if "start" not in rows and {"audio_filepath", "audio_filename"} & {*rows}:
-        rows["offset"] = rows["offset"].astype("str").fillna("0") if "offset" in rows else 0.0
+        rows["offset"] = to_numbers(rows["offset"]).fillna(0) if "offset" in rows else 0.0
     return rows if "speaker" in rows else rows.rename(columns={"label": "speaker"})
 
 

@@ -114,7 +114,7 @@ def read_folder(folder: Path, layout: str) -> tuple[pd.DataFrame, str]:
     if known.complete:
         rows = known.complete(rows, folder)
     if strays := [name for name, match in matches.items() if not match]:
-        problem = f"does not fit the layout '{layout}'"
+        problem = f"does not fit the layout '{layout}'; move it, or give another --layout"
         rows = pd.concat([rows, pd.DataFrame({"path": strays, ".problem": problem}, strays)])
     return rows, layout
 

@@ -20,16 +20,18 @@ _SHOWN = 20
 def refuse_leaks(rows: pd.DataFrame, memo: Memo | None) -> None:
     """Refuse stretches of one recording that overlap across splits, and copies of an utterance.
 
-    Without a memo nothing is decoded, so only files with the same `checksum` are the same.
+    Rows are indexed from 0. Without a memo nothing is decoded, and only `checksum` tells.
     """
     whole_files = rows.assign(
-        start=np.nan, channel=pd.NA, duration=rows[".n_samples"] / rows["sample_rate"]
+        start=np.nan, channel=np.nan, duration=rows[".n_samples"] / rows["sample_rate"]
     )
     pairs = _overlaps(rows.assign(sound=_sounds(whole_files, memo) if memo else rows["checksum"]))
     if memo and (rows["start"].notna() | rows["channel"].notna()).any():
         pairs |= _overlaps(whole_files.assign(sound=_sounds(rows, memo), end=np.nan))
     if pairs:
-        lines = [f"{_describe(rows.loc[a])} and {_describe(rows.loc[b])}" for a, b in sorted(pairs)]
+        lines = [
+            f"{_describe(rows.iloc[a])} and {_describe(rows.iloc[b])}" for a, b in sorted(pairs)
+        ]
         more = [f"and {len(lines) - _SHOWN} more"] * (len(lines) > _SHOWN)
         raise CorruptError(
             "the same audio is in two splits; remove one of each pair: "

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from corrupt.audio.reading import SUFFIXES
 from corrupt.core.errors import CorruptError
 from corrupt.manifests.columns import SPELLINGS, standardised
 from corrupt.manifests.json_lines import lhotse_files, read_json_lines
@@ -21,6 +22,7 @@ from corrupt.manifests.tables import (
     is_parquet,
     read_parquet,
     read_table,
+    to_numbers,
     with_column_names,
 )
 
@@ -39,23 +41,18 @@ def read_source(
         raise CorruptError("no such file or folder")
     if listing := _listing(source, layout):
         rows, facts = _read_listing(listing)
-        rows = _checked(rows)
-        rows["path"] = as_text(rows["path"]).fillna("")
-        folder = listing if listing.is_dir() else listing.parent
-        names = [_respelled(name) for name in rows["path"].tolist()]
-        paths = _found(names, root or _root(names, folder.resolve()))
-        flag(
-            rows, rows["path"] == "", "names no file in row " + rows.index.to_series().astype("str")
-        )
-        return rows.assign(**{"path": paths, ".name": _portable(names)}), facts
+        return _located(
+            _checked(rows), listing if listing.is_dir() else listing.parent, root
+        ), facts
     folder = source.resolve()
     if layout == "auto" and not labelled:
         rows, layout = pd.DataFrame({"path": list_folder(folder)}), "files"
     else:
         rows, layout = read_folder(folder, layout)
     rows = _checked(rows)
-    paths = folder.as_posix().rstrip("/") + "/" + rows["path"]
-    return rows.assign(**{"path": paths, ".name": rows["path"]}), {"layout": layout}
+    rows[".name"] = rows["path"]
+    rows["path"] = folder.as_posix().rstrip("/") + "/" + rows["path"]
+    return rows, {"layout": layout}
 
 
 def _checked(rows: pd.DataFrame) -> pd.DataFrame:
@@ -72,15 +69,19 @@ def _checked(rows: pd.DataFrame) -> pd.DataFrame:
 def _listing(source: Path, layout: str) -> Path | None:
     """The table or toolkit's folder that lists the audio, or None if the audio is to be found."""
     if not source.is_dir():
+        if source.suffix.lower() in SUFFIXES:
+            raise CorruptError("is one audio file; name its folder, or a table that lists it")
         if layout not in ("auto", "common_voice"):
             raise CorruptError(f"the layout '{layout}' is for a folder of audio, not for a table")
         return source.parent if source.name == "wav.scp" else source
-    validated = source / "validated.tsv"
-    if layout == "common_voice" or (layout == "auto" and validated.is_file()):
-        return validated
     if layout == "auto" and ((source / "wav.scp").is_file() or lhotse_files(source)):
         return source
-    return None
+    if layout not in ("auto", "common_voice"):
+        return None
+    languages = [*source.glob("validated.tsv"), *source.glob("*/validated.tsv")]
+    if len(languages) > 1 or (layout == "common_voice" and not languages):
+        raise CorruptError("name the folder of one Common Voice language, which has validated.tsv")
+    return languages[0] if languages else None
 
 
 def _read_listing(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -94,9 +95,26 @@ def _read_listing(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
         rows = with_column_names(table.to_pandas())
         return rows, stored_facts(table, path) or {"layout": "table"}
     rows = read_table(path, SPELLINGS["path"])
-    if {"id", "duration", "wav", "start", "stop"} <= {*rows}:
+    if _counts_samples(rows):
         return rows.assign(**{".in_samples": True}), {"layout": "speechbrain"}
     return rows, {"layout": "common_voice" if "client_id" in rows else "table"}
+
+
+def _counts_samples(rows: pd.DataFrame) -> bool:
+    """Whether `start` and `stop` are SpeechBrain's, which count samples beside a duration in s."""
+    if not {"duration", "start", "stop"} <= {*rows}:
+        return False
+    span = to_numbers(rows["stop"]) - to_numbers(rows["start"])
+    return bool((span > 100 * to_numbers(rows["duration"])).any())
+
+
+def _located(rows: pd.DataFrame, folder: Path, root: Path | None) -> pd.DataFrame:
+    written = as_text(rows["path"]).fillna("")
+    flag(rows, written == "", "row " + rows.index.to_series().astype("str") + " names no file")
+    names = [_respelled(name) for name in written.tolist()]
+    rows["path"] = _found(names, root or _root(names, folder.resolve()))
+    rows[".name"] = _portable(names)
+    return rows
 
 
 def _respelled(name: str) -> str:

@@ -32,7 +32,7 @@ def read_manifest(path: Path) -> pd.DataFrame:
         raise CorruptError(f"{path}: not a manifest; make one with `corrupt manifest`")
     frame: pd.DataFrame = table.to_pandas().astype({"channel": "Int64"})
     frame["path"] = absolute_paths(frame["path"].tolist(), path.parent)
-    frame.attrs = facts
+    frame.attrs.update(facts)
     return frame
 
 

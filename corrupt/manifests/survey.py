@@ -85,7 +85,10 @@ def without_problems(rows: pd.DataFrame, skip: bool) -> tuple[pd.DataFrame, list
     """The usable rows and a line on each of the others, or an error that lists those."""
     bad = rows[rows[".problem"].notna()]
     lines = sorted(
-        {f"{name}: {why}" for name, why in zip(bad[".name"], bad[".problem"], strict=True)}
+        {
+            f"{name}: {why}".removeprefix(": ")
+            for name, why in zip(bad[".name"], bad[".problem"], strict=True)
+        }
     )
     if len(bad) == len(rows):
         more = ["..."] * (len(lines) > _SHOWN_IF_ALL_FAIL)

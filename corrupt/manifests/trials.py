@@ -71,7 +71,7 @@ def _positions(names: list[str], manifest: pd.DataFrame) -> NDArray[np.intp]:
     The suffix may differ or be left off, and `-` may stand for `/`, as it does in lhotse's ids.
     """
     ids = manifest["id"].tolist()
-    positions = pd.Index(ids).get_indexer(pd.Index(names))
+    positions: NDArray[np.intp] = pd.Index(ids).get_indexer(pd.Index(names))
     open_ = {int(i): safe_name(names[i]) for i in np.flatnonzero(positions < 0)}
     stems = [without_suffix(path) for path in manifest["path"].tolist()] if open_ else []
     for depth in range(_DEEPEST):

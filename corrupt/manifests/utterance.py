@@ -48,8 +48,8 @@ def utterances(frame: pd.DataFrame) -> list[Utterance]:
 
 def plain_rows(frame: pd.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
     """These columns of each row as Python values, with None for what is empty or absent."""
-    absent = [None] * len(frame)
-    values = (frame[c].to_numpy(object, na_value=None) if c in frame else absent for c in columns)
+    table = frame.reindex(columns=columns).astype(object)
+    values = (column.where(column.notna(), None).tolist() for _, column in table.items())
     return list(zip(*values, strict=True))
 
 

@@ -85,6 +85,13 @@ def test_common_voice_with_an_unbalanced_quote(record, manifest_of):
     assert labels(manifest_of(split="none"), "id", "speaker", "text", "gender") == expected
 
 
+def test_the_languages_of_common_voice_are_not_taken_for_speakers(record, manifest_of):
+    for language in ("en", "de"):
+        (record(f"{language}/clips/a.mp3") / language / "validated.tsv").touch()
+    with pytest.raises(CorruptError, match="one Common Voice language"):
+        manifest_of()
+
+
 def test_a_pattern_for_masked_recordings_enrols_unmasked_and_close(record, manifest_of):
     cells = ["none_Phone_close", "None_wired_90cm", "N95_cellphone_0.45"]
     record(*(f"{who}/{cell}_{n}.wav" for who in "ab" for cell in cells for n in (1, 2)), "a/x.flac")

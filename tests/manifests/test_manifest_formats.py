@@ -152,3 +152,4 @@ def test_a_channel_and_stretch_are_read_as_listed(record, manifest_of):
     expected = soundfile.read(root / "a.wav", dtype="float32")[0][800:2400, 1]
     np.testing.assert_array_equal(utterances(frame)[0].read()[0], expected)
     assert frame["duration"][0] == 0.2
+    assert json.dumps(utterances(frame)[0].identity[1:]) == "[0.1, 0.3, 1]"
