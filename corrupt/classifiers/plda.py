@@ -1,13 +1,14 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+import numpy as np
 from pydantic import PrivateAttr
 
 from corrupt.classifiers.classifier import Classifier, Example, Scorer
 from corrupt.classifiers.examples import labels_of, rival_labels_of, vectors_of
 from corrupt.classifiers.open_set import ProductScorer, learnt
 from corrupt.models.plda import TwoCovariances
-from corrupt.models.vectors import Standardiser, Vectors, unit_length
+from corrupt.models.vectors import Standardiser, Vectors
 
 
 class Plda(Classifier):
@@ -30,7 +31,10 @@ class Plda(Classifier):
         return ProductScorer(self._test_side, learnt(self, self._model).enrol(directions, labels))
 
     def _direction(self, vectors: Vectors) -> Vectors:
-        return unit_length(learnt(self, self._standardise)(vectors))
+        standard = learnt(self, self._standardise)(vectors)
+        # The 1 is nothing to a long vector, and keeps one of a single number from becoming a sign.
+        lengths: Vectors = np.sqrt(1 + np.vecdot(standard, standard))
+        return standard / lengths[:, None]
 
     def _test_side(self, vectors: Vectors) -> Vectors:
         return learnt(self, self._model).expand(self._direction(vectors))

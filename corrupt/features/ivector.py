@@ -31,7 +31,7 @@ class Ivector(Feature):
 
     @model_validator(mode="after")
     def _build_front_end(self) -> Self:
-        if "_front_end" not in (self.__pydantic_private__ or {}):
+        if self._model is None:  # joining a fitted one to other features validates it again
             self._front_end = feature(self.frames, self.sources)
         if not self._front_end.framewise:
             raise CorruptError(f"{self.frames} gives no frames; name a feature such as mfcc")

@@ -18,7 +18,8 @@ from corrupt.models.vectors import Vectors, deviation
 Frames: TypeAlias = NDArray[np.float32]
 
 _BLOCK = 256  # frames whose posteriors stay in the processor's cache
-_FEWEST_FRAMES, _WARM_UP_FRAMES, _MOST_FRAMES = 20, 100, 1000  # for each component
+_FEWEST_FRAMES, _MOST_FRAMES = 20, 1000  # for each component
+_WARM_UP_FRAMES = 25_600
 _WARM_UP_ROUNDS, _ROUNDS = 10, 6
 
 
@@ -65,7 +66,7 @@ class Mixture:
         """
         frames = sample_rows(clips, _MOST_FRAMES * n_components)
         n = int(np.clip(len(frames) // _FEWEST_FRAMES, 1, n_components))
-        few = frames[: _WARM_UP_FRAMES * n]
+        few = frames[: max(_WARM_UP_FRAMES, len(frames) // 10)]
         variance = deviation(few) ** 2
         mixture = cls(np.full(n, 1 / n), frames[:n].astype(float), np.tile(variance, (n, 1)))
         for sample in [few] * _WARM_UP_ROUNDS + [frames] * _ROUNDS:

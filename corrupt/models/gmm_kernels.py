@@ -26,9 +26,11 @@ def exponentiate(logs: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArra
     """Turn each column into exp(column − its peak), in place. Gives the peaks and the sums."""
     n_rows, n_columns = logs.shape
     peaks, sums = logs[0].copy(), np.zeros(n_columns, np.float32)
-    for i in range(1, n_rows):
+    # Two rows at a time, since one compiles to a masked store, which is slow on AMD processors.
+    for i in range(1, n_rows, 2):
+        following = min(i + 1, n_rows - 1)
         for j in range(n_columns):
-            peaks[j] = logs[i, j] if logs[i, j] > peaks[j] else peaks[j]
+            peaks[j] = max(max(peaks[j], logs[i, j]), logs[following, j])
     for i in range(n_rows):
         for j in range(n_columns):
             value = _exp(logs[i, j] - peaks[j])
@@ -88,13 +90,13 @@ def adapted_joint(
     adapted = np.empty((top, n_frames, n_speakers), np.float32)
     for c in np.flatnonzero(counts):
         for i in range(counts[c]):
-            frame = frames[choosers[c, i, 0]]
+            t = choosers[c, i, 0]
             for d in range(width):
-                gathered[i, d] = frame[d]
+                gathered[i, d] = frames[t, d]
         np.dot(gathered[: counts[c]], shifts[c].T, products[: counts[c]])
         for i in range(counts[c]):
             t, k = choosers[c, i, 0], choosers[c, i, 1]
-            row, base = adapted[k, t], joint[t, k]
+            base = joint[t, k]
             for s in range(n_speakers):
-                row[s] = base + products[i, s]
+                adapted[k, t, s] = base + products[i, s]
     return adapted

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from corrupt.models.vectors import Labels, Vectors
+from corrupt.models.vectors import Labels, Vectors, fitted
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Machines:
         from sklearn.svm import SVC
 
         gamma = 1 / vectors.shape[1] if degree > 1 else 1
-        svc = SVC(C=1, kernel="poly", degree=degree, gamma=gamma, coef0=1).fit(vectors, labels)
+        svc = fitted(SVC(C=1, kernel="poly", degree=degree, gamma=gamma, coef0=1), vectors, labels)
         n_speakers = len(svc.classes_)
         # libsvm leaves out each vector's own speaker, and signs a pair by the order of the two.
         owned = np.split(np.abs(svc.dual_coef_.T), np.cumsum(svc.n_support_)[:-1])

@@ -1,7 +1,7 @@
 """Votes of the nearest enrolment vectors."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,7 @@ class Neighbours:
     def _distances(self, tests: Vectors, chosen: NDArray[np.intp]) -> Vectors:
         from scipy.spatial.distance import cdist
 
-        power = {"p": 3} if self.metric == "minkowski" else {}
+        power: dict[str, Any] = {"p": 3} if self.metric == "minkowski" else {}
         distances = cdist(tests[:, chosen], self.vectors[:, chosen], self.metric, **power)
         # A zero vector has no cosine; count it as at right angles to all others.
         return np.where(np.isnan(distances), 1, np.maximum(distances, 1e-12))

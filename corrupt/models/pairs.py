@@ -33,9 +33,10 @@ class PairStatistics:
             np.linalg.norm(trials - (now.mean + now.scale * self.overall(kind.mean)), axis=1)
             for kind in (self.same, self.different)
         )
-        return np.subtract(different, same)
+        return np.asarray(different - same)
 
     def by_mahalanobis(self, trials: Vectors) -> Vectors:
         """Equations 3 and 4: both Gaussians move with the mean of the trials."""
         moved = trials - trials.mean(axis=0) + self.overall.mean
-        return np.sum(self.different(moved) ** 2 - self.same(moved) ** 2, axis=1)
+        squares = self.different(moved) ** 2 - self.same(moved) ** 2
+        return np.asarray(squares.sum(axis=1))

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from corrupt.core.errors import IncompatibleError
 from corrupt.models.odds import against_the_rest
 from corrupt.models.sampling import shuffled
-from corrupt.models.vectors import Labels, Vectors
+from corrupt.models.vectors import Labels, Vectors, fitted
 
 _BOOSTED_SPLITS, _LEARNING_RATE = 20, 0.1  # as in MATLAB's Classification Learner
 _UNSEEN = 0.01  # the probability that is shared out evenly, so that no speaker's is zero
@@ -36,11 +36,11 @@ class Leaves:
 
 def grow(vectors: Vectors, labels: Labels, splits: int) -> Leaves:
     tree = DecisionTreeClassifier(max_leaf_nodes=splits + 1, random_state=0)
-    return Leaves([tree.fit(vectors, labels)], np.ones(1))
+    return Leaves([fitted(tree, vectors, labels)], np.ones(1))
 
 
 def bag(vectors: Vectors, labels: Labels, learners: int) -> Leaves:
-    forest = RandomForestClassifier(learners, random_state=0).fit(vectors, labels)
+    forest = fitted(RandomForestClassifier(learners, random_state=0), vectors, labels)
     return Leaves(forest.estimators_, np.ones(learners))
 
 
@@ -51,7 +51,7 @@ def boost(vectors: Vectors, labels: Labels, learners: int, undersample: bool) ->
         tree, n_estimators=learners, learning_rate=_LEARNING_RATE, random_state=0
     )
     try:
-        trees = boosted.fit(vectors, labels).estimators_
+        trees = fitted(boosted, vectors, labels).estimators_
     except ValueError as error:
         if "worse than random" not in str(error):
             raise

@@ -1,5 +1,6 @@
 """Statistics of labelled vectors. They are few, so they are kept in double precision."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -54,6 +55,13 @@ def residuals(vectors: Vectors, labels: Labels) -> Vectors:
             "it learns how a speaker's clips vary, and no speaker has two different clips"
         )
     return left
+
+
+def fitted(estimator: Any, vectors: Vectors, labels: Labels) -> Any:
+    """A scikit-learn classifier, without its guess that so many labels must be a regression."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return estimator.fit(vectors, labels)
 
 
 def grouped(vectors: Vectors, labels: Labels) -> tuple[Vectors, NDArray[np.intp]]:
