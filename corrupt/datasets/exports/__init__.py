@@ -1,0 +1,1 @@
+"""Handing clips and trials to other toolkits."""

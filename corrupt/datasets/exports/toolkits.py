@@ -1,0 +1,108 @@
+"""Listing exported audio for Kaldi, lhotse and NeMo, which all want absolute paths."""
+
+import gzip
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corrupt.core.atomic import write_atomically
+from corrupt.datasets.exports.names import one_word
+from corrupt.manifests.utterance import plain_rows
+
+_OF_THE_FILE = {"path", "toolkit_id", "duration", "sample_rate", "channels", "checksum", "record"}
+
+
+def write_kaldi(table: pd.DataFrame, out: Path) -> None:
+    """A data directory, sorted by bytes. An unknown speaker is the utterance itself."""
+    rows = {row["toolkit_id"]: row for row in _rows(table)}
+    speakers = {id: one_word(row.get("speaker", "")) or id for id, row in rows.items()}
+    spoken: dict[str, list[str]] = {}
+    for id in sorted(rows):
+        spoken.setdefault(speakers[id], []).append(id)
+    durations = {id: row["duration"] for id, row in rows.items()}
+    files: dict[str, dict[str, Any]] = {
+        "wav.scp": {id: out / row["path"] for id, row in rows.items()},
+        "utt2spk": speakers,
+        "spk2utt": {speaker: " ".join(ids) for speaker, ids in spoken.items()},
+        "utt2dur": durations,
+        "reco2dur": durations,
+        "spk2gender": {speakers[id]: row.get("gender") for id, row in rows.items()},
+        "text": {id: _one_line(row.get("text")) for id, row in rows.items()},
+        **{
+            f"utt2{name}": {id: _one_line(row.get(name)) for id, row in rows.items()}
+            for name in ("condition", "split", "session")
+        },
+    }
+    if not set(files["spk2gender"].values()) <= {"m", "f"}:
+        files["spk2gender"] = {}
+    for name, values in files.items():
+        # Kaldi refuses a file that covers only some of the utterances.
+        if values and all(values.values()):
+            write_atomically(out / name, "".join(f"{k} {values[k]}\n" for k in sorted(values)))
+        else:
+            (out / name).unlink(missing_ok=True)
+
+
+def write_lhotse(table: pd.DataFrame, out: Path) -> None:
+    """Recordings, supervisions and cuts, one of each for a clip."""
+    cuts = [_cut(row, out) for row in _rows(table)]
+    manifests = {
+        "recordings": [cut["recording"] for cut in cuts],
+        "supervisions": [cut["supervisions"][0] for cut in cuts],
+        "cuts": cuts,
+    }
+    for kind, records in manifests.items():
+        content = gzip.compress(_json_lines(records).encode(), compresslevel=6, mtime=0)
+        write_atomically(out / f"{kind}.jsonl.gz", content)
+
+
+def write_nemo(table: pd.DataFrame, out: Path) -> None:
+    """NeMo's speaker models take the speaker from `label`."""
+    records = (
+        {**_labels(row), "id": row["toolkit_id"], "audio_filepath": str(out / row["path"])}
+        | {"offset": 0, "duration": row["duration"], "label": row.get("speaker", "infer")}
+        for row in _rows(table)
+    )
+    write_atomically(out / "manifest.json", _json_lines(records))
+
+
+def _cut(row: dict[str, Any], out: Path) -> dict[str, Any]:
+    id, duration, channels = row["toolkit_id"], row["duration"], list(range(row["channels"]))
+    channel, kind = (channels, "MultiCut") if len(channels) > 1 else (0, "MonoCut")
+    span = {"id": id, "start": 0, "duration": duration, "channel": channel}
+    recording = {
+        "id": id,
+        "sources": [{"type": "file", "channels": channels, "source": str(out / row["path"])}],
+        "sampling_rate": row["sample_rate"],
+        "num_samples": round(duration * row["sample_rate"]),
+        "duration": duration,
+        "channel_ids": channels,
+    }
+    custom = _labels(row)
+    own = {key: custom.pop(key) for key in ("speaker", "gender", "text", "language") if key in row}
+    custom["utterance"] = custom.pop("id")
+    supervision = {**span, "recording_id": id, **own, "custom": custom}
+    return {**span, "supervisions": [supervision], "recording": recording, "type": kind}
+
+
+def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each row's cells that are not empty."""
+    return [
+        {name: cell for name, cell in zip(table.columns, row, strict=True) if cell is not None}
+        for row in plain_rows(table, *table.columns)
+    ]
+
+
+def _labels(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: cell for name, cell in row.items() if name not in _OF_THE_FILE}
+
+
+def _one_line(cell: object) -> str:
+    return "" if cell is None else " ".join(str(cell).split())
+
+
+def _json_lines(records: Iterable[dict[str, Any]]) -> str:
+    return "".join(json.dumps(record, default=str) + "\n" for record in records)
