@@ -25,8 +25,11 @@ _MAX_OGG_PAGE = 65307
 def check_complete(file: soundfile.SoundFile, path: Path) -> None:
     """Refuse a file that ends early, or whose audio runs on past its stated end."""
     match file.format:
-        case "FLAC" | "MP3":
-            pass  # their lengths come from the header, so decoding comes up short
+        case "FLAC":
+            pass  # its length comes from the header, so decoding comes up short
+        case "MP3":
+            if (missing := (mp3_stated_bytes(path) or 0) - path.stat().st_size) > 0:
+                raise damaged(f"{missing} bytes are missing")
         case "NIST":
             _check_sphere(file, path)
         case "OGG":
@@ -35,13 +38,15 @@ def check_complete(file: soundfile.SoundFile, path: Path) -> None:
             _check_chunks(file.extra_info, path)
 
 
-def mp3_states_length(path: Path) -> bool:
-    """Whether an MP3 file has a Xing or Info tag. Without one, its length is only a guess."""
+def mp3_stated_bytes(path: Path) -> int | None:
+    """The size in an MP3's Xing or Info tag. Without that tag, its length is only a guess."""
     with path.open("rb") as file:
         head = file.read(10)
         if head.startswith(b"ID3"):
             file.seek(10 + sum(byte << 7 * place for place, byte in enumerate(head[:5:-1])))
-        return re.search(rb"\0(Xing|Info)\0", file.read(2048)) is not None
+        # The two lowest flags say that the counts of frames and of bytes follow.
+        tag = re.search(rb"\0(?:Xing|Info)\0{3}[\x03\x07\x0b\x0f].{4}(.{4})", file.read(2048), re.S)
+    return int.from_bytes(tag[1]) if tag else None
 
 
 def _check_chunks(log: str, path: Path) -> None:

@@ -44,7 +44,7 @@ class _Track:
         if codec is None:
             cure = "sph2pipe -p -f wav" if demuxer == "nistsphere" else "the program that wrote it"
             raise CorruptError(f"FFmpeg cannot decode this kind; convert it to WAV with {cure}")
-        if not codec.rate or not codec.format:
+        if not (codec.rate and codec.format and codec.layout.nb_channels):
             raise damaged("it holds no audio that can be decoded")
         self.rate, self.channels = codec.rate, codec.layout.nb_channels
         self.bits = 24 if codec.format.name.startswith("s32") else 16

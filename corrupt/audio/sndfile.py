@@ -8,7 +8,7 @@ from pathlib import Path
 import soundfile
 
 from corrupt.audio.clip import Samples, to_samples
-from corrupt.audio.completeness import check_complete, mp3_states_length
+from corrupt.audio.completeness import check_complete, mp3_stated_bytes
 from corrupt.audio.decoding import (
     PRE_ROLL_S,
     Header,
@@ -40,7 +40,7 @@ def probe(path: Path) -> Header:
         n_samples = file.frames
         if not _states_length(file, path):
             n_samples = sum(map(len, _blocks(file, path)))
-        elif file.format in ("FLAC", "MP3") and n_samples:
+        elif file.format == "FLAC" and n_samples:
             _exactly(file, n_samples - 1, n_samples)
         return Header(
             file.samplerate, n_samples, file.channels, 24 if file.subtype in _DEEP else 16
@@ -78,7 +78,7 @@ def _open(path: Path) -> Iterator[_File]:
 
 
 def _states_length(file: _File, path: Path) -> bool:
-    return mp3_states_length(path) if file.format == "MP3" else file.frames != _UNKNOWN_LENGTH
+    return bool(mp3_stated_bytes(path) if file.format == "MP3" else file.frames != _UNKNOWN_LENGTH)
 
 
 def _exactly(file: _File, first: int, last: int) -> Samples:
