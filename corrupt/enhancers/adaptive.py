@@ -18,7 +18,7 @@ _DIVERGED_DB = 20.0  # how far an estimate may pass the peak of its target
 class Settings(NamedTuple):
     step: float
     order: int
-    width: float = 0.0
+    width: float = np.nan  # linear filters have none
 
 
 class AdaptiveFilter(Enhancer):

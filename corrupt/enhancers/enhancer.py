@@ -29,7 +29,7 @@ class Enhancer(Component):
         return False
 
     def fit(self, clean: Iterable[Clip]) -> Self:
-        """A copy that has learnt from clean training audio, which can be gone through again."""
+        """A copy that has learnt from clean training audio."""
         return self
 
     def detect(self, clip: Clip) -> tuple[float, bool] | None:

@@ -75,7 +75,9 @@ class MaskDetector(Enhancer):
 
     def fit(self, clean: Iterable[Clip]) -> Self:
         fitted = self.model_copy()
-        fitted._feature = self._feature.fit(clean)
+        if self._feature.learns:
+            clean = list(clean)
+            fitted._feature = self._feature.fit(clean)
         vectors = fitted._describe(clean)
         fitted._model = Reconstruction.fit(vectors, self.components)
         fitted._threshold = float(np.quantile(self._unseen_errors(vectors), 1 - self.false_alarms))

@@ -12,6 +12,7 @@ from corrupt.core.component import Component, Sources
 from corrupt.core.errors import CorruptError
 from corrupt.core.notation import Spec, split_chain, split_joined
 from corrupt.enhancers.enhancer import ENHANCERS, Enhancer, Reference
+from corrupt.enhancers.folder import Folder
 
 
 def enhancer(spec: str | Spec, sources: Sources | None = None) -> Enhancer:
@@ -37,6 +38,8 @@ class InSeries(Enhancer):
         self._members = [ENHANCERS.build(step, self.sources) for step in self.steps]
         if {"clean", "noise"} <= {member.needs for member in self._members}:
             raise CorruptError(f"'{self}' needs both the clean speech and the noise; choose one")
+        if any(isinstance(member, Folder) for member in self._members[1:]):
+            raise CorruptError(f"in '{self}', the folder would undo what comes before it")
         return self
 
     @property
@@ -56,12 +59,11 @@ class InSeries(Enhancer):
 
     def fit(self, clean: Iterable[Clip]) -> Self:
         """Each member learns from the audio as the members before it leave it."""
+        clips = list(clean)
         members: list[Enhancer] = []
         for member in self._members:
-            heard = (_through(members, clip, self._own_reference(clip)) for clip in clean)
-            members.append(
-                member.fit(list(heard) if members else clean) if member.learns else member
-            )
+            heard = (_through(members, clip, self._own_reference(clip)) for clip in clips)
+            members.append(member.fit(heard) if member.learns else member)
         fitted = self.model_copy()
         fitted._members = members
         return fitted

@@ -70,7 +70,7 @@ def _dot(first: Segments, second: Segments) -> NDArray[np.float32]:
 
 
 def _norm(values: Segments) -> NDArray[np.float32]:
-    return np.sqrt(_dot(values, values) + _TINY)
+    return np.asarray(np.sqrt(_dot(values, values) + _TINY))
 
 
 def _standard(values: Segments) -> Segments:

@@ -1,0 +1,88 @@
+"""Audio that another tool has enhanced, as an enhancer."""
+
+import csv
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from corrupt.audio.clip import Clip, Samples
+from corrupt.audio.reading import find_audio, read
+from corrupt.core.checksums import file_stamp
+from corrupt.core.errors import ClipError, CorruptError
+from corrupt.datasets.naming import condition_folder
+from corrupt.enhancers.enhancer import Enhancer
+
+_MANIFEST = "manifest.csv"
+_COLUMNS = ("condition", "id", "path")
+
+
+class Folder(Enhancer):
+    """Files that another tool has enhanced, laid out as `corrupt export` wrote them.
+
+    A clip's file is the one that the export's manifest names or, without a manifest, the one
+    whose path ends in the clip's id. Its suffix does not matter.
+    """
+
+    path: str = Field(description="The folder that holds one folder for each condition.")
+    manifest: str | None = Field(None, description="The export's manifest.csv, if not in there.")
+
+    @model_validator(mode="after")
+    def _check_folder(self) -> Self:
+        if not self.locate(self.path).is_dir():
+            raise CorruptError(f"{self.path}: is not a folder")
+        self._exported_names()
+        return self
+
+    def files(self) -> list[Path]:
+        return [self.locate(name) for name in (self.path, self.manifest) if name]
+
+    def enhance(self, clip: Clip, reference: Samples | None) -> Samples:
+        file = self._find(clip)
+        samples, rate = read(file)
+        if (len(samples), rate) != (len(clip.samples), clip.rate):
+            raise CorruptError(
+                f"{file}: has {len(samples)} samples at {rate} Hz; it must have those of the "
+                f"exported clip, {len(clip.samples)} at {clip.rate} Hz"
+            )
+        return samples
+
+    def _find(self, clip: Clip) -> Path:
+        if not clip.id:
+            raise CorruptError(f"{self} finds clips by their ids, so it needs a manifest's clips")
+        folder = self.locate(self.path).absolute() / condition_folder(clip.condition)
+        if not folder.is_dir():
+            raise CorruptError(f"{folder}: no such folder; export and enhance '{clip.condition}'")
+        name = self._exported_names().get((clip.condition, clip.id), clip.id)
+        namesakes = _by_stem(folder, file_stamp(folder)).get(PurePosixPath(name).name, [])
+        found = [file for file in namesakes if file.with_suffix("").as_posix().endswith(f"/{name}")]
+        if len(found) > 1:
+            raise CorruptError(f"{found[0]} and {found[1]} could both be {clip.id}; keep one")
+        if not found:
+            raise ClipError(f"{folder}: has no file for {clip.id}; if ids differ, give manifest=")
+        return found[0]
+
+    def _exported_names(self) -> dict[tuple[str, str], str]:
+        table = self.locate(self.manifest) if self.manifest else self.locate(self.path) / _MANIFEST
+        return _read_names(table, file_stamp(table)) if table.exists() else {}
+
+
+# The stamps are there to end what a process remembers when the folder or the table changes.
+@lru_cache(maxsize=16)
+def _by_stem(folder: Path, stamp: str) -> dict[str, list[Path]]:
+    files = defaultdict(list)
+    for file in find_audio(folder):
+        files[file.stem].append(file)
+    return files
+
+
+@lru_cache(maxsize=4)
+def _read_names(table: Path, stamp: str) -> dict[tuple[str, str], str]:
+    """The path of each condition's and id's file, without its suffix."""
+    with table.open(newline="", encoding="utf-8-sig") as file:
+        rows = csv.DictReader(file)
+        if not set(_COLUMNS) <= set(rows.fieldnames or ()):
+            raise CorruptError(f"{table}: needs the columns {', '.join(_COLUMNS)}")
+        return {(row["condition"], row["id"]): row["path"].rpartition(".")[0] for row in rows}
