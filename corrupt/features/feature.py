@@ -35,6 +35,11 @@ class Feature(Component):
         """Whether `fit` must be called first."""
         return False
 
+    @property
+    def hears_audio(self) -> bool:
+        """False for one that looks clips up by name, on which an enhancer could have no effect."""
+        return True
+
     def fit(self, background: Iterable[Clip]) -> Self:
         """A copy that has learnt from training audio, which can be gone through many times."""
         return self

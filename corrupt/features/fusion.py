@@ -33,6 +33,10 @@ class Fused(Feature):
     def single_worker(self) -> bool:
         return any(member.single_worker for member in self.members)
 
+    @property
+    def hears_audio(self) -> bool:
+        return all(member.hears_audio for member in self.members)
+
     def fit(self, background: Iterable[Clip]) -> Self:
         fitted = tuple(member.fit(background) for member in self.members)
         return self.model_copy(update={"members": fitted})

@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from corrupt.audio.clip import Clip, Samples
+from corrupt.audio.filters import curve, design, resample
 from corrupt.core.errors import ClipError, CorruptError
 from corrupt.features.feature import Features
 from corrupt.features.framing import FrameFeature, Matrix, Normalisation
 
 _RATE = 8000
 _MEDIAN_FRAMES = 5
+# Above the first harmonics there is little periodicity and much noise.
+_LOW_PASS = design(curve([800, 1200, 2000], [0, -6, -40]), _RATE, seconds=0.008)
 
 
 class Pitch(FrameFeature):
@@ -23,9 +26,9 @@ class Pitch(FrameFeature):
     pooled over voiced frames alone.
     """
 
-    threshold: float = Field(0.15, description="Most aperiodic a voiced frame may be", gt=0, lt=1)
+    threshold: float = Field(0.2, description="Most aperiodic a voiced frame may be", gt=0, lt=1)
     low_hz: float = Field(60, description="Lowest pitch", ge=20, le=1000)
-    high_hz: float = Field(400, description="Highest pitch", ge=40, le=2000)
+    high_hz: float = Field(400, description="Highest pitch", ge=40, le=1000)
     normalise: Normalisation = Field("none", description="How each clip's frames are normalised")
 
     @model_validator(mode="after")
@@ -36,14 +39,13 @@ class Pitch(FrameFeature):
 
     def measure(self, samples: Samples, rate: int) -> Matrix:
         """Hz, or 0 where a frame is unvoiced."""
-        from corrupt.audio.filters import resample
         from corrupt.features.pitch_kernels import yin_periods
 
         grid, window = self.grid(rate), self.grid(_RATE).length
         shortest, longest = int(_RATE / self.high_hz), int(_RATE / self.low_hz) + 1
         starts = np.arange(0, len(samples) - grid.length + 1, grid.hop) * _RATE // rate
         # The lead centres the stretches that are compared on the frame, for a middling period.
-        padded = np.pad(resample(samples, rate, _RATE), (longest // 4, longest + 4))
+        padded = np.pad(_LOW_PASS(resample(samples, rate, _RATE)), (longest // 4, longest + 4))
         periods = yin_periods(padded, starts, window, shortest, longest, self.threshold)
         return np.divide(_RATE, periods, out=np.zeros_like(periods), where=periods > 0)[:, None]
 

@@ -57,7 +57,7 @@ def sample_bank(
     bank: Bank, n_bands: int, low_hz: float, rate: int, size: int
 ) -> tuple[Matrix, NDArray[np.intp]]:
     """The bank's weights, and for each bin the run of bands that it reaches."""
-    weights = bank(np.fft.rfftfreq(size, 1 / rate), n_bands, low_hz).astype(np.float32)
+    weights = bank(np.linspace(0, rate / 2, size // 2 + 1), n_bands, low_hz).astype(np.float32)
     used = weights > 0
     if not used.any(axis=0).all():
         raise IncompatibleError(

@@ -30,6 +30,10 @@ class Table(Feature):
         self._embeddings()
         return self
 
+    @property
+    def hears_audio(self) -> bool:
+        return False
+
     def files(self) -> list[Path]:
         return [self.locate(self.file)]
 
