@@ -135,7 +135,7 @@ def to_decibels(energies: Matrix) -> Matrix:
 def _slopes(frames: Matrix) -> Matrix:
     """The least-squares slope over five frames, with the first and last repeated."""
     padded = frames[np.arange(-2, len(frames) + 2).clip(0, len(frames) - 1)]
-    return np.asarray(padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / np.float32(10)
+    return np.asarray((padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / 10)
 
 
 def _warp(frames: Matrix, width: int) -> Matrix:
