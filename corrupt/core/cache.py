@@ -9,6 +9,9 @@ from typing import Any
 
 from corrupt.core.atomic import replacing, write_atomically
 
+CACHE = Path(".corrupt", "cache")
+"""Within a project, or the output folder of an evaluation."""
+
 
 @dataclass(frozen=True)
 class Cache:

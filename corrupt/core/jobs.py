@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any, Generic, Literal, TypeVar
@@ -30,6 +30,11 @@ class Refusal:
 
     status: Literal["incompatible", "failed"]
     reason: str
+
+
+def status_cells(refusal: Refusal | None) -> dict[str, Any]:
+    """The `status` and `reason` of a row in a table."""
+    return asdict(refusal) if refusal else {"status": "ok", "reason": None}
 
 
 class Desk:
@@ -73,7 +78,7 @@ class Jobs:
 
     def __init__(self, cache: Cache, pool: Pool) -> None:
         self.cache, self._pool = cache, pool
-        self.refusals: dict[str, Refusal] = {}
+        self._refusals: dict[str, Refusal] = {}
         self._jobs: dict[str, _Job] = {}
 
     def add(
@@ -112,8 +117,12 @@ class Jobs:
     def load(self, result: Result[V]) -> V:
         return Desk(self.cache).load(result)
 
+    def refusal(self, *results: Result[object]) -> Refusal | None:
+        """Why the first of these that has no value has none."""
+        return next((self._refusals[r.key] for r in results if r.key in self._refusals), None)
+
     def _missing(self, keys: Iterable[str]) -> set[str]:
-        missing, seen, pending = set(), set(self.refusals), list(keys)
+        missing, seen, pending = set(), set(self._refusals), list(keys)
         while pending:
             if (key := pending.pop()) not in seen:
                 seen.add(key)
@@ -125,14 +134,14 @@ class Jobs:
     def _run_all(self, jobs: list[_Job], label: str) -> None:
         batches: dict[bool, dict[Hashable, list[_Job]]] = {False: {}, True: {}}
         for job in jobs:
-            if refused := [need for need in job.needs if need in self.refusals]:
-                self.refusals[job.key] = self.refusals[refused[0]]
+            if refused := [need for need in job.needs if need in self._refusals]:
+                self._refusals[job.key] = self._refusals[refused[0]]
             else:
                 batches[job.single_worker].setdefault(job.batch, []).append(job)
         for single, pool in ((False, self._pool), (True, Pool(jobs=1))):
             tasks = list(batches[single].values())
             for refusals in pool.map(partial(_run_batch, self.cache), tasks, label):
-                self.refusals.update(refusals)
+                self._refusals.update(refusals)
 
 
 def _describe(value: Any, keyed: list[Any]) -> object:

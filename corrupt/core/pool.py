@@ -1,6 +1,7 @@
 """One way to spread work: in this process, over local workers, or on a Dask cluster."""
 
 import os
+import sys
 import threading
 import time
 from collections import deque
@@ -32,7 +33,8 @@ class Pool:
         """The results in the order of the tasks, with a progress bar."""
         if tasks:
             results = self._results(function, tasks)
-            yield from tqdm(results, label, len(tasks), delay=0.5, mininterval=0.5, leave=False)
+            interval_s = 0.1 if sys.stderr.isatty() else 5  # a log needs few updates
+            yield from tqdm(results, label, len(tasks), delay=0.5, mininterval=interval_s)
 
     def run(self, function: Callable[[T], object], tasks: Sequence[T], label: str) -> None:
         """`map`, for tasks that write their results themselves."""

@@ -42,6 +42,9 @@ class Registry(Generic[C]):
         built_in = [module.name for module in modules if self.built_in(module.name)]
         return sorted({*built_in, *self._entry_points()})
 
+    def classes(self) -> dict[str, type[C]]:
+        return {name: self.built_in(name) or self.resolve(Spec(name))[0] for name in self.names()}
+
     def knows(self, name: str) -> bool:
         name = name.lower()
         return name == "python" or bool(self.built_in(name)) or name in self._entry_points()

@@ -70,7 +70,7 @@ def talkers(corpus: Path) -> Recordings:
 def _background(manifest: Path, modified: int) -> Recordings:
     from corrupt.manifests.build import build_manifest
 
-    rows = build_manifest(manifest)
+    rows = build_manifest(manifest, checksums=False)
     in_use = rows["path"][rows["split"] != "background"]
     rows = rows[~rows["path"].isin(in_use)]
     if rows.empty:

@@ -67,9 +67,13 @@ class Renderer:
         return Clip(samples, self.sound.rate, record)
 
     def _output_snr(self, steps: Sequence[DrawnStep]) -> float | None:
+        """As the last step that set an SNR defines one."""
         if self.sound.noise is None:
             return None
-        snr = next((step for step, _ in reversed(steps) if isinstance(step, Snr)), None) or Snr()
+        snr = Snr()
+        for (step, _), after in zip(steps, self._sounds[1:], strict=True):
+            if isinstance(step, Snr) and "snr_db" in after.measured:
+                snr = step
         return snr.speech_level(self.sound.speech) - snr.noise_level(self.sound.noise)
 
     def _bits(self, gain_db: float) -> int:

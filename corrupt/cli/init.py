@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")],
+    study: Annotated[str, typer.Option(help="A ready protocol: see `corrupt list`.")] = "default",
+    corpus: Annotated[
+        Path | None, typer.Option(help="A corpus or a manifest. [default: synthetic voices]")
+    ] = None,
+    noises: Annotated[
+        Path | None,
+        typer.Option(help="Its folders replace the noises of their names, or add to them."),
+    ] = None,
+    musan: Annotated[Path | None, typer.Option(help="MUSAN's folder.")] = None,
+) -> None:
+    """Write a DVC project, ready for `dvc repro`."""
+    from corrupt.pipeline.scaffold import init_project
+
+    init_project(folder, study, corpus, noises, musan)
+    print(f"Wrote {folder / 'params.yaml'}. Run `dvc repro` in that folder.")

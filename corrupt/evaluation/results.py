@@ -1,0 +1,155 @@
+"""The tables of an evaluation: running the grid's jobs, and collecting what they give."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from corrupt.core.jobs import Refusal, Result, status_cells
+from corrupt.corruptions.chain import Chain
+from corrupt.datasets.condition import chain_columns, recorded_masks
+from corrupt.evaluation.audio_plan import AudioPlan
+from corrupt.evaluation.breakdowns import Group, checked_groups
+from corrupt.evaluation.comparisons import SYSTEM, add_differences, pooled_effects, pooled_means
+from corrupt.evaluation.listening import detection_table, quality_table
+from corrupt.evaluation.measuring import ROW_LABELS, measure_rows, write_scores
+from corrupt.evaluation.metrics import COLUMNS, HEADLINES, Measures
+from corrupt.evaluation.row_plan import Row, RowPlan, Scoring
+
+_CONDITION_COLUMNS = ("mask", "microphone", "distance", "environment", "handset", "noise", "snr")
+_FIGURES = [name for name in (*COLUMNS, "n_failed", "n_failed_enrol") if name != "reason"]
+_ROWS_IN_A_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    tables: dict[str, pd.DataFrame]
+    scores: dict[str, Result[bytes]]
+    """Each condition's table of trial scores, in the cache."""
+
+
+def evaluate(plan: AudioPlan, manifest: pd.DataFrame) -> Evaluation:
+    """Every table, from the cache where it holds the work."""
+    groups = checked_groups(plan, manifest)
+    rows = list(RowPlan(plan).rows())
+    measured = _measure(plan, rows, None)
+    results = _table(plan, rows, measured, synthetic_voices="synthetic" in manifest)
+    replicates = {name: _replicates(measured, name) for name in HEADLINES}
+    system = [*SYSTEM, "reference", "uses_test_statistics"]
+    corrupted = results.assign(suite=results["suite"].where(results["suite"] == "clean", "all"))
+    means = [pooled_means(results, replicates, ["suite", *system])]
+    means += [pooled_means(corrupted, replicates, ["suite", *system]).query("suite == 'all'")]
+    tables = {
+        "results": add_differences(results, replicates),
+        "means": pd.concat(means, ignore_index=True),
+        "effects": pooled_effects(results, replicates),
+        "curves": _curves(results, measured),
+        "breakdowns": _breakdowns(plan, rows, results, groups),
+        "quality": quality_table(plan),
+        "detection": detection_table(plan, set(recorded_masks(manifest))),
+    }
+    return Evaluation(tables, _scores(plan, rows, measured))
+
+
+def _measure(plan: AudioPlan, rows: list[Row], group: Group | None) -> list[Measures | Refusal]:
+    jobs, trials = plan.jobs, plan.protocol.trials
+    fixed = trials, group, plan.grid.settings.costs.model_dump(), plan.grid.seed
+    planned = [
+        jobs.add(measure_rows, one.scored, one.threshold, *fixed, batch=(n // _ROWS_IN_A_BATCH,))
+        if isinstance(one, Scoring)
+        else one
+        for n, one in enumerate(row.scoring for row in rows)
+    ]
+    jobs.run(one for one in planned if isinstance(one, Result))
+    return [
+        jobs.refusal(one) or jobs.load(one) if isinstance(one, Result) else one for one in planned
+    ]
+
+
+def _table(
+    plan: AudioPlan, rows: list[Row], measured: list[Measures | Refusal], synthetic_voices: bool
+) -> pd.DataFrame:
+    reserved = {"suite", "condition", "status", "synthetic", "reason", *rows[0].cells, *_FIGURES}
+    conditions = {
+        str(chain): _condition_cells(plan, chain, reserved) for _, chain in plan.grid.conditions
+    }
+    described = pd.DataFrame.from_dict(conditions, orient="index").reindex(list(conditions))
+    labels = [str(row.chain) for row in rows]
+    parts = [
+        pd.DataFrame({"suite": [row.suite for row in rows], "condition": labels}),
+        described.apply(_typed).loc[labels].reset_index(drop=True),
+        pd.DataFrame([row.cells for row in rows]),
+        pd.DataFrame({"synthetic": [synthetic_voices or row.chain.synthetic for row in rows]}),
+        _figures(measured),
+    ]
+    return pd.concat(parts, axis=1)
+
+
+def _condition_cells(plan: AudioPlan, chain: Chain, reserved: set[str]) -> dict[str, Any]:
+    cells = {f"{k}_" if k in reserved else k: value for k, value in chain_columns(chain).items()}
+    environment = plan.grid.environments.get(str(chain))
+    return dict.fromkeys(_CONDITION_COLUMNS) | cells | {"environment": environment}
+
+
+def _typed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Numbers as floats, and anything else as text."""
+    values = column.dropna()
+    numeric = all(isinstance(value, int | float) for value in values)
+    if numeric and (len(values) or column.name in ("distance", "snr")):
+        return column.astype(float)
+    return column.astype("str")
+
+
+def _figures(measured: list[Measures | Refusal]) -> pd.DataFrame:
+    cells = [
+        status_cells(one) if isinstance(one, Refusal) else status_cells(None) | one.values
+        for one in measured
+    ]
+    types = {name: "Int64" if name.startswith("n_") else "float" for name in _FIGURES}
+    table = pd.DataFrame(cells, columns=["status", "reason", *_FIGURES])
+    return table.astype({**types, "reason": "str"})
+
+
+def _replicates(measured: list[Measures | Refusal], metric: str) -> np.ndarray[Any, Any]:
+    rows = [one.replicates[metric] if isinstance(one, Measures) else None for one in measured]
+    absent = np.full(max((len(row) for row in rows if row is not None), default=2), np.nan, "f4")
+    return np.stack([absent if row is None else row for row in rows])
+
+
+def _curves(results: pd.DataFrame, measured: list[Measures | Refusal]) -> pd.DataFrame:
+    curves = [one.curve for one in measured if isinstance(one, Measures)]
+    table = results.loc[results["status"] == "ok", ["suite", *ROW_LABELS, "reference"]]
+    rates = {name: [getattr(curve, name) for curve in curves] for name in ("fpr", "fnr")}
+    return table.assign(**rates).reset_index(drop=True)
+
+
+def _breakdowns(
+    plan: AudioPlan, rows: list[Row], results: pd.DataFrame, groups: list[Group]
+) -> pd.DataFrame:
+    labels = results[["suite", *ROW_LABELS, "reference"]]
+    tables = [
+        labels.assign(column=group.column, value=group.value, n_clips=group.members.sum()).join(
+            _figures(_measure(plan, rows, group)).drop(columns=["n_failed", "n_failed_enrol"])
+        )
+        for group in groups
+    ]
+    return pd.concat(tables or [labels[:0].assign(column="", value="")], ignore_index=True)
+
+
+def _scores(
+    plan: AudioPlan, rows: list[Row], measured: list[Measures | Refusal]
+) -> dict[str, Result[bytes]]:
+    by_condition: dict[str, dict[tuple[object, ...], object]] = defaultdict(dict)
+    for row, measures in zip(rows, measured, strict=True):
+        if isinstance(row.scoring, Scoring) and isinstance(measures, Measures):
+            labels = str(row.chain), *(row.cells[name] for name in ROW_LABELS[1:])
+            by_condition[str(row.chain)][labels] = row.scoring.scored
+    trials = plan.protocol.trials
+    scores = {
+        condition: plan.jobs.add(write_scores, trials, list(scored.items()), suffix=".parquet")
+        for condition, scored in by_condition.items()
+    }
+    plan.jobs.run(scores.values())
+    return scores

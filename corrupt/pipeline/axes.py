@@ -1,0 +1,93 @@
+"""The mapping form of the notation, in which every list is an axis of the grid."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, TypeVar
+
+from corrupt.core.errors import CorruptError, about
+from corrupt.core.notation import Spec, split_chain
+from corrupt.core.registry import Registry
+from corrupt.corruptions.step import STEPS
+
+T = TypeVar("T")
+MAX_CONDITIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Steps:
+    """One way through a suite."""
+
+    specs: tuple[Spec, ...]
+    environment: str | None = None
+
+
+def crossed(entries: Sequence[Any]) -> list[Steps]:
+    """Each alternative of the first entry, followed by each of the second, and so on."""
+    axes = []
+    for number, entry in enumerate(entries, 1):
+        with about(f"entry {number}"):
+            axes.append(alternatives(entry))
+    return [
+        Steps(
+            tuple(spec for steps in way for spec in steps.specs),
+            next((steps.environment for steps in way if steps.environment), None),
+        )
+        for way in _product(axes)
+    ]
+
+
+def alternatives(entry: Any) -> list[Steps]:
+    """Of a chain as text, a step as a mapping, named environments, or a list of any of these."""
+    match entry:
+        case str():
+            return [Steps(tuple(map(Spec.parse, split_chain(entry))))]
+        case [_, *_]:
+            return [steps for item in entry for steps in alternatives(item)]
+        case {"environment": dict(scenes), **others} if not others:
+            return [
+                Steps(steps.specs, str(name))
+                for name, scene in scenes.items()
+                for steps in crossed(scene if isinstance(scene, list) else [scene])
+            ]
+    return [Steps((spec,)) for spec in specs_of(entry, STEPS)]
+
+
+def specs_of(entry: Any, registry: Registry[Any] | None) -> list[Spec]:
+    """Of `{name: value}`, `{name: [values]}` or `{name: {parameter: value or [values]}}`."""
+    if not isinstance(entry, dict) or len(entry) != 1:
+        raise CorruptError(f"expected a name, or one name with its values, not {entry!r:.80}")
+    [(name, values)] = entry.items()
+    specs = []
+    for value in _axis(name, values):
+        if isinstance(value, dict):
+            specs += _from_options(str(name), value, registry)
+        else:
+            specs.append(Spec.parse(f"{name}:{'' if value is None else value}"))
+    return specs
+
+
+def _from_options(name: str, options: dict[Any, Any], registry: Registry[Any] | None) -> list[Spec]:
+    """The main value is written without its key, so that both forms give one label."""
+    if name == "python":
+        main: str | None = "target"
+    else:
+        main = registry.resolve(Spec(name))[0].main_parameter() if registry else None
+    specs = []
+    for values in _product([_axis(key, value) for key, value in options.items()]):
+        given = {str(k): v for k, v in zip(options, values, strict=True) if v is not None}
+        specs.append(Spec(name, given.pop(main, None) if main else None, given))
+    return specs
+
+
+def _axis(name: object, values: Any) -> list[Any]:
+    if values == []:
+        raise CorruptError(f"{name}: the list is empty")
+    return values if isinstance(values, list) else [values]
+
+
+def _product(axes: Sequence[Sequence[T]]) -> Iterable[tuple[T, ...]]:
+    if (size := math.prod(map(len, axes))) > MAX_CONDITIONS:
+        raise CorruptError(f"its lists cross into {size:,} cases; the limit is {MAX_CONDITIONS:,}")
+    return product(*axes)

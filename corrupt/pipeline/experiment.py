@@ -1,0 +1,74 @@
+"""A grid on a corpus: what both `corrupt evaluate` and the DVC stages run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from corrupt.core.cache import Cache
+from corrupt.core.errors import about
+from corrupt.core.jobs import Jobs
+from corrupt.core.locking import alone_in
+from corrupt.core.pool import Pool
+from corrupt.evaluation.audio_plan import AudioPlan
+from corrupt.evaluation.grid import Grid
+from corrupt.evaluation.protocol import Protocol
+from corrupt.manifests.build import ManifestOptions, build_manifest
+from corrupt.manifests.trials import read_trials
+
+
+@dataclass(frozen=True)
+class Corpus:
+    manifest: pd.DataFrame
+    trials: pd.DataFrame | None
+    background: pd.DataFrame | None
+
+    @classmethod
+    def read(
+        cls,
+        source: Path,
+        trials: Path | None,
+        background: Path | None,
+        cache: Path,
+        options: ManifestOptions,
+    ) -> Self:
+        """Checked against the files as they are now, so that no result is of older audio."""
+        unsplit = ManifestOptions(split="none")
+        if trials:
+            options = options.model_copy(update={"split": "none"})
+        elif background and "background" not in options.model_fields_set:
+            options = options.model_copy(update={"background": 0})
+        manifest = build_manifest(source, options, memo=cache / "corpus.memo")
+        others = background and build_manifest(background, unsplit, memo=cache / "background.memo")
+        return cls(manifest, read_trials(trials, manifest) if trials else None, others)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    grid: Grid
+    corpus: Corpus
+    cache: Path
+    pool: Pool
+
+    @cached_property
+    def plan(self) -> AudioPlan:
+        corpus, hours = self.corpus, self.grid.settings.background_hours
+        protocol = Protocol.of(
+            corpus.manifest, corpus.trials, corpus.background, hours, self.grid.seed
+        )
+        return AudioPlan(self.grid, protocol, Jobs(Cache(self.cache.absolute()), self.pool))
+
+    def run(self, out: Path) -> str:
+        """Evaluate into a folder, and give a summary. Raises, after saving, if a row failed."""
+        from corrupt.evaluation.results import evaluate
+        from corrupt.evaluation.saving import refuse_failures, save
+        from corrupt.report.summary import summary
+
+        with alone_in(self.cache):
+            evaluation = evaluate(self.plan, self.corpus.manifest)
+            save(evaluation, self.plan, self.corpus.manifest, out)
+        with about(out / "results.parquet"):
+            refuse_failures(evaluation.tables["results"])
+        return summary(evaluation.tables["results"], evaluation.tables["means"])

@@ -1,0 +1,95 @@
+"""params.yaml: its keys, and reading it."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from corrupt.core.errors import CorruptError, about
+from corrupt.core.validation import Parameters
+from corrupt.evaluation.grid import Settings
+from corrupt.manifests.build import ManifestOptions
+
+PARAMS_FORMAT = 1
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 256_000, 50_000, 16
+
+
+class Params(Parameters):
+    """The entries of suites, mixes and components are read by `axes`."""
+
+    format: int = Field(PARAMS_FORMAT, ge=1)
+    seed: int = 0
+    store: Literal["audio", "recipes"] = "audio"
+    sources: dict[str, str] = Field(default_factory=dict)
+    manifest: ManifestOptions = ManifestOptions()
+    msfm: Literal["full", "paper"] = "full"
+    suites: dict[str, list[Any]]
+    enhancers: list[Any] = Field(["none"], min_length=1)
+    features: list[Any] = Field(min_length=1)
+    classifiers: list[Any] = Field(min_length=1)
+    training: list[str] = Field(["clean"], min_length=1)
+    mixes: dict[str, list[Any]] = Field(default_factory=dict)
+    fusions: list[Any] = Field(default_factory=list)
+    evaluation: Settings = Settings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, values: Any) -> Any:
+        """A key left empty takes its default, and one name stands for a list of one."""
+        if not isinstance(values, dict):
+            raise CorruptError("expected keys such as suites, features and classifiers")
+        if isinstance(values.get("format"), int) and values["format"] > PARAMS_FORMAT:
+            raise CorruptError("it was written for a newer version of corrupt; upgrade")
+        lists = ("enhancers", "features", "classifiers", "training", "fusions")
+        return {
+            key: [value] if key in lists and not isinstance(value, list) else value
+            for key, value in values.items()
+            if value is not None or key not in cls.model_fields
+        }
+
+    @field_validator("suites")
+    @classmethod
+    def _stage_names(cls, suites: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        for name in suites:
+            if name in ("clean", "all") or not name.replace("-", "_").isidentifier():
+                raise CorruptError(
+                    f"'{name}' cannot name a suite; use letters, digits, - and _, "
+                    "and neither clean nor all"
+                )
+        return suites
+
+
+def read_params(path: Path) -> Params:
+    with about(path):
+        return Params.checked(read_yaml(path))
+
+
+def read_yaml(path: Path) -> Any:
+    """YAML 1.2, as DVC reads it."""
+    if path.stat().st_size > MAX_BYTES:
+        raise CorruptError(f"is larger than the limit of {MAX_BYTES // 1000} kB")
+    try:
+        values = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise CorruptError(f"line {mark.line + 1}: {error.problem}") from None
+    except YAMLError as error:
+        raise CorruptError(f"{' '.join(str(error).split())}; save it as UTF-8") from None
+    except RecursionError:
+        raise CorruptError(f"is nested deeper than the limit of {MAX_DEPTH}") from None
+    _refuse_sprawl(values)
+    return values
+
+
+def _refuse_sprawl(values: Any) -> None:
+    """Aliases let a small file stand for any number of values."""
+    level, total = [values], 0
+    for _ in range(MAX_DEPTH):
+        groups = [one for one in level if isinstance(one, dict | list)]
+        if (total := total + sum(map(len, groups))) > MAX_VALUES:
+            raise CorruptError(f"holds more than the limit of {MAX_VALUES:,} values")
+        level = [v for one in groups for v in (one.values() if isinstance(one, dict) else one)]
+    if level:
+        raise CorruptError(f"is nested deeper than the limit of {MAX_DEPTH}")

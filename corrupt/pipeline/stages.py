@@ -1,0 +1,143 @@
+"""The stages of dvc.yaml.
+
+`plan` runs every time. It checks and freezes the parameters, and writes for each later stage a
+stamp of all that goes into it: parameters, code and outside files. Those stamps are the stages'
+dependencies, so DVC reruns a stage exactly when its stamp changes, and dvc.lock holds no path.
+"""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from corrupt.core.atomic import write_atomically
+from corrupt.core.checksums import digest
+from corrupt.core.errors import CorruptError
+from corrupt.core.fingerprints import code_fingerprint
+from corrupt.core.locking import alone_in
+from corrupt.core.pool import Pool
+from corrupt.datasets.condition import recorded_masks
+from corrupt.evaluation.breakdowns import checked_groups
+from corrupt.manifests.msfm import msfm_design
+from corrupt.manifests.stored import write_manifest
+from corrupt.manifests.summary import describe
+from corrupt.manifests.tables import write_parquet
+from corrupt.pipeline.outputs import Shard, adopt_published, budget, shards_of
+from corrupt.pipeline.params import Params
+from corrupt.pipeline.project import WORK, Project
+
+_FROZEN = Path(WORK, "params.json")
+_SHARD_FOLDERS = {"corrupt": "corrupted", "enhance": "enhanced"}
+
+
+def plan(pool: Pool) -> str:
+    project = Project(Path(), pool)
+    checked_groups(project.plan, project.manifest)
+    adopt_published(project)
+    shards = [
+        shard
+        for suite in project.params.suites
+        for enhanced in (False, True)
+        for shard in shards_of(project, suite, enhanced=enhanced)
+    ]
+    message = budget(project, shards)
+    write_atomically(_FROZEN, project.params.model_dump_json(exclude_unset=True))
+    for stage in stage_names(project):
+        write_atomically(stamp_path(project, stage), stamp(project, stage))
+    return message
+
+
+def run(stage: str, pool: Pool) -> str:
+    """Run a stage after `plan`, such as `corrupt@masks`, with the parameters that it froze."""
+    if not _FROZEN.exists():
+        raise CorruptError("no run is planned here; use `dvc repro`")
+    project = Project(Path(), pool, Params.checked(json.loads(_FROZEN.read_bytes())))
+    _refuse_if_changed(project, stage)
+    name, _, suite = stage.partition("@")
+    if name == "manifest":
+        message = _write_manifests(project)
+    elif name == "evaluate":
+        message = project.experiment.run(Path("evaluation"))
+    else:
+        shards = shards_of(project, suite, enhanced=name == "enhance")
+        message = _publish(project, shards, Path("data", _SHARD_FOLDERS[name], suite))
+    return message
+
+
+def stage_names(project: Project) -> list[str]:
+    of_suites = [f"{name}@{suite}" for name in _SHARD_FOLDERS for suite in project.params.suites]
+    return ["manifest", *of_suites, "evaluate"]
+
+
+def stamp_path(project: Project, stage: str) -> Path:
+    return project.work / "plan" / stage.replace("@", "-")
+
+
+def stamp(project: Project, stage: str) -> str:
+    name, _, suite = stage.partition("@")
+    if name in _SHARD_FOLDERS:
+        return digest(
+            [str(one.path) for one in shards_of(project, suite, enhanced=name == "enhance")]
+        )
+    plan, grid, manifest = project.plan, project.grid, project.manifest
+    if name == "manifest":
+        code = code_fingerprint(msfm_design.__module__, write_manifest.__module__)
+        return digest(
+            _content(manifest),
+            project.plan.protocol.trials.key,
+            grid.seed,
+            project.params.msfm,
+            code,
+        )
+    protocol = plan.protocol
+    return digest(
+        _content(manifest.drop(columns="path")),
+        [block.key for block in protocol.background + protocol.enrol + protocol.test],
+        protocol.trials.key,
+        [(suite, plan.tested(chain).key) for suite, chain in grid.conditions],
+        [(str(one), [c.key for c in plan.trained(one.mix)]) for one in grid.trainings],
+        [one.key for one in plan.enhancements],
+        [plan.fingerprints.of(one) for one in [*grid.features, *grid.classifiers]],
+        [grid.seed, list(map(str, grid.fusions)), grid.settings.model_dump(), grid.environments],
+        code_fingerprint("corrupt.evaluation.saving"),
+    )
+
+
+def _content(manifest: pd.DataFrame) -> list[object]:
+    total = int(pd.util.hash_pandas_object(manifest, index=False).to_numpy().sum())
+    return [total, list(manifest.columns), manifest.attrs]
+
+
+def _refuse_if_changed(project: Project, stage: str) -> None:
+    if stage not in stage_names(project) or not stamp_path(project, stage).exists():
+        raise CorruptError(f"no stage {stage} is planned; run `dvc repro`")
+    if stamp_path(project, stage).read_text() != stamp(project, stage):
+        raise CorruptError("a source or some code changed after this run began; run it again")
+
+
+def _write_manifests(project: Project) -> str:
+    manifest, folder = project.manifest, Path("manifests")
+    write_manifest(manifest, folder / "corpus.parquet", relative=True)
+    tested = manifest[manifest["id"].isin(project.plan.protocol.trials.tests)].assign(split="test")
+    if recorded_masks(manifest):
+        design = tested[:0][["id", "speaker"]]
+    else:
+        design = msfm_design(tested, project.params.msfm, project.params.seed)
+    write_parquet(design, folder / "msfm.parquet", {})
+    return describe(manifest)
+
+
+def _publish(project: Project, shards: list[Shard], folder: Path) -> str:
+    """A shard whose enhancer crashed is left out. The evaluation gives its rows as failed."""
+    jobs = project.plan.jobs
+    with alone_in(jobs.cache.root):
+        jobs.run(shard.result for shard in shards)
+    made = [shard for shard in shards if not jobs.refusal(shard.result)]
+    for shard in made:
+        jobs.cache.publish(shard.result.key, folder / shard.path)
+    index = [
+        {"condition": one.condition, "enhancer": one.enhancer, "file": one.path.as_posix()}
+        for one in made
+    ]
+    write_atomically(folder / "index.json", json.dumps(index, indent=1))
+    return f"{sum(shard.n_clips for shard in made):,} clips in {folder}"

@@ -1,0 +1,55 @@
+# Set what a run does in params.yaml. `plan` checks that file, and writes a stamp for each stage
+# of all that goes into it, so that a stage runs again only when its stamp changes.
+stages:
+  plan:
+    cmd: corrupt stage plan
+    always_changed: true
+    outs: [.corrupt/plan]
+
+  manifest:
+    cmd: corrupt stage manifest
+    deps: [.corrupt/plan/manifest]
+    outs: [manifests/corpus.parquet, manifests/msfm.parquet]
+
+  corrupt:
+    matrix:
+      suite: ${suites}
+    cmd: corrupt stage corrupt@${key}
+    deps:
+      - .corrupt/plan/corrupt-${key}
+    outs:
+      - data/corrupted/${key}
+
+  enhance:
+    matrix:
+      suite: ${suites}
+    cmd: corrupt stage enhance@${key}
+    deps:
+      - .corrupt/plan/enhance-${key}
+      - data/corrupted/${key}
+    outs:
+      - data/enhanced/${key}
+
+  evaluate:
+    cmd: corrupt stage evaluate
+    deps: [.corrupt/plan/evaluate, manifests/corpus.parquet, data/corrupted, data/enhanced]
+    outs:
+      - evaluation/results.parquet
+      - evaluation/results.csv
+      - evaluation/means.parquet
+      - evaluation/effects.parquet
+      - evaluation/curves.parquet
+      - evaluation/breakdowns.parquet
+      - evaluation/quality.parquet
+      - evaluation/detection.parquet
+      - evaluation/scores
+      - evaluation/run.json
+    metrics:
+      - evaluation/metrics.json:
+          cache: false
+
+plots:
+  - evaluation/results.csv:
+      template: scatter
+      x: snr
+      y: accuracy
