@@ -7,7 +7,9 @@ import pytest
 import soundfile
 
 import corrupt
+from corrupt.datasets.exports.audio import export_clips
 from corrupt.datasets.naming import condition_folder
+from corrupt.manifests.build import build_manifest
 
 RATE = 16000
 NOISE = np.random.default_rng(0).normal(0, 0.1, 4000).astype(np.float32)
@@ -101,10 +103,17 @@ def from_folder(folder, id, condition=CONDITION):
 
 
 def test_a_folder_is_read_by_the_exports_manifest_whatever_the_suffix(tmp_path):
-    name = f"{condition_folder(CONDITION)}/ann/take.1"
-    save(tmp_path / f"{name}.wav", NOISE / 2)
-    (tmp_path / "manifest.csv").write_text(f'id,condition,path\n007,"{CONDITION}",{name}.flac\n')
-    assert np.allclose(from_folder(tmp_path, "007"), NOISE / 2, atol=1e-4)
+    save(tmp_path / "corpus/ann/take.1.wav", NOISE)
+    (tmp_path / "corpus/table.csv").write_text("id,path\n007,ann/take.1.wav\n")
+    manifest = build_manifest(tmp_path / "corpus/table.csv", labelled=False)
+    out = tmp_path / "export"
+    export_clips(manifest, [corrupt.Clip(NOISE, RATE, {}, "007", CONDITION)], out, "flac")
+    [exported] = out.rglob("*.flac")
+    save(exported.with_suffix(".wav"), NOISE / 2)
+    exported.unlink()
+    assert np.allclose(from_folder(out, "007"), NOISE / 2, atol=1e-4)
+    moved = (out / "manifest.csv").rename(tmp_path / "moved.csv")
+    assert np.allclose(from_folder(f"{out},manifest={moved}", "007"), NOISE / 2, atol=1e-4)
 
 
 def test_a_folder_without_a_manifest_is_read_by_id(tmp_path):
