@@ -41,7 +41,7 @@ def _first_harmonics(bands: int, period: int, rate: int) -> NDArray[np.intp]:
     step = np.log1p(_BANDS_UP_TO_HZ / _MEL_CORNER_HZ) / bands
     mels = np.arange(0, np.log1p(rate / 2 / _MEL_CORNER_HZ), step)
     firsts = np.unique(1 + (_MEL_CORNER_HZ * np.expm1(mels) * period / rate).astype(np.intp))
-    return firsts[2 * firsts < period]
+    return np.asarray(firsts[2 * firsts < period])
 
 
 def _band_powers(samples: Samples, firsts: NDArray[np.intp], period: int, rate: int) -> Samples:

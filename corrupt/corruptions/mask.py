@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
+from corrupt.audio.clip import MAX_RATE
 from corrupt.audio.filters import Fir, curve, design
 from corrupt.core.errors import CorruptError, about
 from corrupt.corruptions.sound import Sound
@@ -16,7 +17,8 @@ from corrupt.corruptions.step import Drawn, Step
 Points: TypeAlias = tuple[tuple[float, float], ...]
 """Pairs of Hz and dB, by rising frequency."""
 
-_SIGNS = {"gain_db": 1, "loss_db": -1}
+_FREQUENCY_COLUMNS = ("hz", "frequency_hz", "frequency", "freq_hz", "freq")
+_LOSS_COLUMNS = ("loss_db", "attenuation_db")
 
 
 class Mask(Step):
@@ -61,25 +63,28 @@ def _built_in() -> dict[str, Points]:
 
 
 def _read_curve(path: Path) -> Points:
-    from corrupt.manifests.tables import read_table, to_numbers
+    from corrupt.manifests.tables import read_table, refuse_cells, to_numbers
 
-    table = read_table(path, ["hz", *_SIGNS])
-    columns = [name for name in _SIGNS if name in table]
-    if "hz" not in table or len(columns) != 1:
+    table = read_table(path, _FREQUENCY_COLUMNS)
+    frequencies = [name for name in _FREQUENCY_COLUMNS if name in table]
+    levels = [name for name in table if name == "gain_db" or name in _LOSS_COLUMNS]
+    if len(frequencies) != 1 or len(levels) != 1:
         raise CorruptError(
-            "a curve needs the column hz and either gain_db or loss_db, "
-            f"not {', '.join(table.columns)}"
+            f"a curve has the column hz and either gain_db or loss_db, not {list(table)}"
         )
-    hz = to_numbers(table["hz"]).to_numpy(float)
-    gain_db = to_numbers(table[columns[0]]).to_numpy(float) * _SIGNS[columns[0]]
-    if len(hz) < 2 or not np.isfinite([hz, gain_db]).all():
-        raise CorruptError("a curve needs two or more rows, with a number in every cell")
-    if hz.min() < 0 or hz.max() < 100:
-        raise CorruptError(f"hz runs from {hz.min():g} to {hz.max():g}; give frequencies in Hz")
-    if len(set(hz)) < len(hz):
-        raise CorruptError("a frequency is given twice; keep one row for each")
-    if gain_db.max() > 40:
-        raise CorruptError(f"a gain of {gain_db.max():g} dB is no mask's; a loss is negative")
+    if len(table) < 2:
+        raise CorruptError("a curve needs two or more rows")
+    hz_cells, level_cells = table[frequencies[0]], table[levels[0]]
+    hz = to_numbers(hz_cells)
+    gain_db = to_numbers(level_cells) * (-1 if levels[0] in _LOSS_COLUMNS else 1)
+    if not (hz.is_monotonic_increasing or hz.is_monotonic_decreasing):
+        grouped = hz_cells.str.fullmatch(r"[1-9]\d?\.\d{3}")
+        refuse_cells(hz_cells, grouped, "is out of order; write thousands with no separator")
+    refuse_cells(hz_cells, ~hz.between(0, MAX_RATE), "is not a frequency in Hz")
+    refuse_cells(hz_cells, hz.duplicated(), "is given twice; keep one row for each frequency")
+    refuse_cells(level_cells, ~gain_db.between(-200, 40), "is not a gain of -200 to 40 dB")
+    if hz.max() < 100:
+        raise CorruptError(f"the curve ends at {hz.max():g} Hz; give frequencies in Hz, not kHz")
     return tuple(sorted(zip(hz.tolist(), gain_db.tolist(), strict=True)))
 
 

@@ -78,7 +78,7 @@ def _built_in() -> dict[str, _Device | None]:
     return {"none": None, **devices, "wireless": devices["wireless_wide"]}
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def _self_noise(device: _Device, rate: int, seed: int, n_samples: int) -> Samples:
     """White noise through the device's band, at 0 dBov when A-weighted."""
     return _noise_filter(device, rate)(gaussians(seed, n_samples))

@@ -4,8 +4,11 @@ import soxr
 from pydantic import Field
 
 from corrupt.audio.clip import fit_length
+from corrupt.audio.filters import resample
 from corrupt.corruptions.sound import Sound
 from corrupt.corruptions.step import Drawn, Step
+
+_LOWEST_WORKING_RATE = 16000  # splices fall on whole samples, which here detunes 5 cents at most
 
 
 class Pitch(Step):
@@ -22,5 +25,7 @@ class Pitch(Step):
         from corrupt.corruptions.wsola import stretch
 
         mix, ratio = sound.mix, 2 ** (self.semitones / 12)
-        played = soxr.resample(stretch(mix, sound.rate, ratio), ratio * sound.rate, sound.rate)
+        rate = max(sound.rate, _LOWEST_WORKING_RATE)
+        stretched = stretch(resample(mix, sound.rate, rate), rate, ratio)
+        played = soxr.resample(stretched, ratio * rate, sound.rate)
         return sound.joined(fit_length(played, len(mix)))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from corrupt.audio.clip import Samples, to_samples
 from corrupt.core.jit import kernel
 
-_HOP_S = 0.01
+_HOP_S = 0.012
 _REACH_S = 0.008  # to either side, so a search spans one period of a voice as low as 63 Hz
 _COARSE_RATE = 4000
 _FAR_PENALTY = 0.3  # a match at the end of the reach counts this much less, which keeps time
@@ -26,8 +26,9 @@ def stretch(samples: Samples, rate: int, ratio: float) -> Samples:
     coarse = np.einsum("ij->i", padded.reshape(-1, step))
     starts, energies = _matching_starts(padded, coarse, on_time, hop, reach, step)
     # Frames tend to lie early when squeezed and late when stretched. Moving all keeps them matched.
-    if energies.any():
-        starts -= round(np.average(starts - on_time, weights=energies))
+    edges = np.gradient(np.sqrt(energies)) ** 2  # timing shows where the loudness changes
+    if edges.any():
+        starts -= round(np.average(starts - on_time, weights=edges))
     fade = np.sin(np.pi / 2 * np.arange(hop, dtype=np.float32) / hop) ** 2
     return _overlap_add(padded, starts, fade)[:n_out]
 
