@@ -93,7 +93,7 @@ def measure(
         figures[name] = estimate.value
         if n_tested >= 2:
             replicates[name][:] = estimate.replicates
-            interval = estimate.interval(n_tested, np.count_nonzero(trials.target))
+            interval = estimate.interval(n_tested, int(trials.target.sum()))
             figures[f"{name}_low"], figures[f"{name}_high"] = interval
 
     values: dict[str, Value] = dict.fromkeys(COLUMNS)
@@ -158,8 +158,8 @@ def _verification(
     first = trials.test_speaker.astype(np.intp)
     second = np.where(trials.target, -1, trials.model_speaker.astype(np.intp))
     n, other = trials.n_speakers, ~trials.target
-    pairs = sparse.coo_array((np.ones(other.sum()), (first[other], second[other])), shape=(n, n))
-    pairs = pairs.toarray() if n <= _MAX_DENSE_SPEAKERS else pairs.tocsr()
+    listed = sparse.coo_array((np.ones(other.sum()), (first[other], second[other])), shape=(n, n))
+    pairs = listed.toarray() if n <= _MAX_DENSE_SPEAKERS else listed.tocsr()
     weights = copies.astype(np.float64)
     per_target = _inverse(np.bincount(first[trials.target], minlength=n) @ weights)
     per_other = _inverse(np.einsum("sr,sr->r", pairs @ weights, weights))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
+from tqdm import tqdm
 
 from corrupt.audio.clip import Clip
 from corrupt.audio.writing import encode, to_pcm
@@ -41,7 +42,7 @@ def export_clips(
     manifest: pd.DataFrame, clips: Iterable[Clip | Failure], out: Path, form: Form
 ) -> Tally:
     """Write clips of the manifest's utterances. Those that an enhancer failed on are listed."""
-    refuse_covering(manifest, out)
+    _refuse_covering(manifest, out)
     for listing in (MANIFEST, FAILURES):
         (out / listing).unlink(missing_ok=True)
     failures: list[Failure] = []
@@ -56,7 +57,7 @@ def export_clips(
     return Tally(n_written, len(failures))
 
 
-def refuse_covering(manifest: pd.DataFrame, out: Path) -> None:
+def _refuse_covering(manifest: pd.DataFrame, out: Path) -> None:
     """An export around its own sources could overwrite them."""
     around = out.resolve()
     for folder in {Path(path).parent for path in manifest["path"]}:
@@ -65,7 +66,7 @@ def refuse_covering(manifest: pd.DataFrame, out: Path) -> None:
 
 
 def _sound(clips: Iterable[Clip | Failure], failures: list[Failure]) -> Iterator[Clip]:
-    for clip in clips:
+    for clip in tqdm(clips, "exporting", unit=" clips", delay=0.5, leave=False):
         if isinstance(clip, Failure):
             failures.append(clip)
         else:

@@ -72,7 +72,7 @@ def write_nemo(table: pd.DataFrame, out: Path) -> None:
 def _cut(row: dict[str, Any], out: Path) -> dict[str, Any]:
     id, duration, channels = row["toolkit_id"], row["duration"], list(range(row["channels"]))
     channel, kind = (channels, "MultiCut") if len(channels) > 1 else (0, "MonoCut")
-    span = {"id": id, "start": 0, "duration": duration, "channel": channel}
+    span: dict[str, Any] = {"id": id, "start": 0, "duration": duration, "channel": channel}
     recording = {
         "id": id,
         "sources": [{"type": "file", "channels": channels, "source": str(out / row["path"])}],

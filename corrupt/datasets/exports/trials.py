@@ -34,7 +34,7 @@ def crossed_trials(manifest: pd.DataFrame) -> pd.DataFrame:
 
 def export_trials(
     manifest: pd.DataFrame, trials: pd.DataFrame, enrolled_under: Mapping[str, str], out: Path
-) -> int:
+) -> None:
     """A list for each tested condition, given with the condition of its enrolment audio.
 
     VoxCeleb's form names the files of a WAV export, and Kaldi's form the toolkit ids.
@@ -55,7 +55,6 @@ def export_trials(
         else:
             bits = np.where(trials["target"], "1", "0")
             _write_lines(stem.with_suffix(".txt"), bits, paths["enrol"], paths["test"])
-    return len(enrolled_under)
 
 
 def export_scores(rows: Iterable[tuple[Mapping[str, str], pd.DataFrame]], out: Path) -> int:
