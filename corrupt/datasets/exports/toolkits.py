@@ -13,6 +13,7 @@ from corrupt.datasets.exports.names import one_word
 from corrupt.manifests.utterance import plain_rows
 
 _OF_THE_FILE = {"path", "toolkit_id", "duration", "sample_rate", "channels", "checksum", "record"}
+_OF_A_SUPERVISION = ("speaker", "gender", "text", "language")
 
 
 def write_kaldi(table: pd.DataFrame, out: Path) -> None:
@@ -82,9 +83,9 @@ def _cut(row: dict[str, Any], out: Path) -> dict[str, Any]:
         "channel_ids": channels,
     }
     custom = _labels(row)
-    own = {key: custom.pop(key) for key in ("speaker", "gender", "text", "language") if key in row}
+    own: dict[str, Any] = {key: custom.pop(key) for key in _OF_A_SUPERVISION if key in row}
     custom["utterance"] = custom.pop("id")
-    supervision = {**span, "recording_id": id, **own, "custom": custom}
+    supervision = span | own | {"recording_id": id, "custom": custom}
     return {**span, "supervisions": [supervision], "recording": recording, "type": kind}
 
 
