@@ -28,6 +28,10 @@ class Cosine(Classifier):
     _impostors: Vectors | None = PrivateAttr(None)
 
     def fit(self, background: Sequence[Example]) -> Self:
+        if not (background or self.cohort):
+            fitted = self.model_copy()
+            fitted._standardise = Standardiser(np.zeros(1, np.float32), np.ones(1, np.float32))
+            return fitted
         labels = rival_labels_of(background) if self.cohort else labels_of(background)
         vectors, fitted = vectors_of(background), self.model_copy()
         seen = Standardiser.of(vectors)

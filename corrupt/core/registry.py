@@ -73,6 +73,8 @@ class Registry(Generic[C]):
 
     def _users_own(self, name: str, value: object) -> tuple[type[C], object]:
         if name == "python":
+            if value is None:
+                raise CorruptError("python needs a dotted path, as in python:package.module.name")
             target, value = str(value), None
         elif (target := self._entry_points().get(name, "")) == "":
             raise unknown(self.noun, name, self.names())

@@ -90,7 +90,7 @@ def _response(kind: str, rate: int) -> Response:
         def iir4(hz: NDArray[np.float64]) -> NDArray[Any]:
             z = np.exp(2j * np.pi * hz / rate)
             ratio = np.polyval(_IIR4_NUMERATOR, z) / np.polyval(_IIR4_DENOMINATOR, z)
-            return np.asarray(_IIR4_GAIN * ratio)
+            return np.asarray(_IIR4_GAIN * np.abs(ratio))  # its phase would delay speech by 1.5 ms
 
         return iir4
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())[kind]

@@ -1,18 +1,20 @@
 """What an SNR means."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
+from corrupt.audio.filters import Fir
 from corrupt.audio.levels import a_filter
 from corrupt.core.errors import CorruptError
 from corrupt.core.validation import Parameters
 from corrupt.corruptions.handset import g712_filter
 from corrupt.corruptions.sound import Track
 
-_WEIGHTINGS = {"a": a_filter, "g712": g712_filter}
+_WEIGHTINGS: dict[str, Callable[[int], Fir]] = {"a": a_filter, "g712": g712_filter}
 _weighted: WeakKeyDictionary[Track, dict[str, Track]] = WeakKeyDictionary()
 
 

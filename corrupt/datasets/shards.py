@@ -49,7 +49,7 @@ class Failure:
 
 def shard_bytes(
     clips: Sequence[Clip | Failure],
-    speakers: Sequence[str],
+    speakers: Sequence[str | None],
     enhancer: str = "none",
     *,
     audio: bool = True,

@@ -35,4 +35,5 @@ def samples_fingerprint(samples: Samples) -> list[float]:
 
 @cache
 def _signs(seed: int, n_rows: int) -> NDArray[np.float32]:
-    return np.sign(uniforms(seed, n_rows * N_PROJECTIONS) - 0.5).reshape(n_rows, N_PROJECTIONS)
+    heads = uniforms(seed, n_rows * N_PROJECTIONS).reshape(n_rows, N_PROJECTIONS) > 0.5
+    return np.where(heads, 1, -1).astype(np.float32)

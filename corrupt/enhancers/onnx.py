@@ -8,11 +8,10 @@ from pydantic import Field, model_validator
 
 from corrupt.audio.clip import MAX_RATE, MIN_RATE, Clip, Samples, fit_length
 from corrupt.audio.filters import resample
-from corrupt.core.checksums import file_stamp
 from corrupt.core.errors import CorruptError, require_extra
 from corrupt.enhancers.enhancer import Enhancer
-from corrupt.features.onnx import _GPU, _fits, _open
-from corrupt.features.pretrained import HUB, _fetch
+from corrupt.features.hub import HUB, fetch
+from corrupt.features.onnx_sessions import fits, on_gpu, open_session
 
 
 class Onnx(Enhancer):
@@ -28,7 +27,7 @@ class Onnx(Enhancer):
         require_extra("onnx", "onnxruntime")
         inputs = self._session().get_inputs()
         leading = [1] * (len(inputs[0].shape) - 1) if len(inputs) == 1 else None
-        if leading is None or not _fits(inputs[0].shape, [*leading, None]):
+        if leading is None or not fits(inputs[0].shape, [*leading, None]):
             raise CorruptError(
                 f"{self.model} takes {', '.join(str(node.shape) for node in inputs)}, not one "
                 "waveform of any length; wrap it in a function, and name that by python:"
@@ -37,10 +36,10 @@ class Onnx(Enhancer):
 
     @property
     def single_worker(self) -> bool:
-        return _GPU in self._session().get_providers()
+        return on_gpu(self._session())
 
     def files(self) -> list[Path]:
-        return [self._file()]
+        return [self._path()]
 
     def enhance(self, clip: Clip, reference: Samples | None) -> Samples:
         session, rate = self._session(), self.rate or clip.rate
@@ -54,16 +53,11 @@ class Onnx(Enhancer):
         enhanced = resample(output.ravel().astype(np.float32), rate, clip.rate)
         return fit_length(enhanced, len(clip.samples))
 
-    def _file(self) -> Path:
-        on_hub = self.model.startswith(HUB)
-        if on_hub:
-            require_extra("onnx", "huggingface_hub")
-        path = _fetch(self.model, ("*.onnx",)) if on_hub else self.locate(self.model)
-        found = sorted(path.rglob("*.onnx")) if path.is_dir() else [path]
-        if len(found) != 1:
-            raise CorruptError(f"{self.model} holds {len(found)} .onnx files; name one file")
-        return found[0]
+    def _path(self) -> Path:
+        if not self.model.startswith(HUB):
+            return self.locate(self.model)
+        require_extra("onnx", "huggingface_hub")
+        return fetch(self.model, ("*.onnx",))
 
     def _session(self) -> Any:
-        file = self._file()
-        return _open(file, file_stamp(file))
+        return open_session(self._path())

@@ -4,8 +4,8 @@ import numpy as np
 
 from corrupt.audio.clip import Clip, Samples
 from corrupt.core.errors import CorruptError
+from corrupt.core.users_function import UsersFunction
 from corrupt.enhancers.enhancer import Enhancer
-from corrupt.features.users_function import UsersFunction
 
 
 class Python(UsersFunction, Enhancer):

@@ -28,7 +28,7 @@ class Group:
 
 def checked_groups(plan: AudioPlan, manifest: pd.DataFrame) -> list[Group]:
     """The groups of the breakdowns, once the grid is known to suit the manifest."""
-    tests = manifest.set_index("id").loc[plan.protocol.trials.tests]
+    tests = manifest.set_index("id").loc[plan.protocol.trials.tests.tolist()]
     refuse_second_mask((chain for _, chain in plan.grid.conditions), tests.reset_index())
     groups = []
     for breakdown in plan.grid.settings.breakdowns:

@@ -12,7 +12,7 @@ from corrupt.core.errors import CorruptError
 from corrupt.core.validation import Parameters
 from corrupt.corruptions.chain import Chain
 from corrupt.enhancers.enhancer import Enhancer
-from corrupt.evaluation.metrics import Costs
+from corrupt.evaluation.costs import Costs
 from corrupt.evaluation.quality import DEFAULT_METRICS, check_metrics
 from corrupt.evaluation.score_fusion import ScoreFusion
 from corrupt.evaluation.training import Training

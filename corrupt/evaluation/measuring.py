@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from corrupt.core.jobs import Desk, Result
 from corrupt.evaluation.breakdowns import Group
-from corrupt.evaluation.metrics import Costs, Measures, Trials, equal_error_threshold, measure
+from corrupt.evaluation.costs import Costs
+from corrupt.evaluation.metrics import Measures, Trials, equal_error_threshold, measure
 from corrupt.evaluation.protocol import TrialList
 from corrupt.evaluation.score_fusion import ScoreFusion
 from corrupt.evaluation.systems import Calibration, Scored

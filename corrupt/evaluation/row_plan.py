@@ -121,7 +121,7 @@ class RowPlan:
         self, setting: _Setting, feature: Feature, classifier: Classifier
     ) -> Scoring | Refusal:
         try:
-            self._check(feature, classifier)
+            self._check(setting.enhancement, feature, classifier)
         except IncompatibleError as error:
             return Refusal("incompatible", str(error))
         extractor, model, calibration = self._system(setting, feature, classifier)
@@ -135,7 +135,9 @@ class RowPlan:
         scored = self.jobs.add(gather_scores, model, blocks, batch=model)
         return Scoring(scored, self.jobs.add(set_threshold, None, [calibration]), calibration)
 
-    def _check(self, feature: Feature, classifier: Classifier) -> None:
+    def _check(self, enhancement: Enhancement, feature: Feature, classifier: Classifier) -> None:
+        if not (feature.hears_audio or enhancement.is_none):
+            raise IncompatibleError(f"{feature} does not hear the audio, so nothing can enhance it")
         classifier.check(feature)
         if self._listed and classifier.closed_set:
             raise IncompatibleError(f"{classifier} is closed-set, and cannot score a trial list")

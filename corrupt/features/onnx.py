@@ -1,8 +1,6 @@
 """Pretrained speaker models in ONNX."""
 
 from collections.abc import Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,12 +8,11 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from corrupt.audio.clip import Samples
-from corrupt.core.checksums import file_stamp
 from corrupt.core.errors import CorruptError, require_extra
 from corrupt.features.fbank import Fbank
+from corrupt.features.onnx_sessions import fits, on_gpu, open_session
 from corrupt.features.pretrained import MODEL_RATE, Pretrained
 
-_GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _WESPEAKER = "hf://Wespeaker/"
 # From WeSpeaker's infer_onnx.py and 3D-Speaker's processor.py.
 _FILTERBANKS: dict[str, dict[str, Any]] = {
@@ -47,7 +44,7 @@ class Onnx(Pretrained):
         front_end = self._front_end(session)
         axes = [] if front_end == "waveform" else [Fbank().bands]
         shapes = [node.shape for node in session.get_inputs()]
-        if len(shapes) != 1 or not _fits(shapes[0], [1, None, *axes]):
+        if len(shapes) != 1 or not fits(shapes[0], [1, None, *axes]):
             raise CorruptError(
                 f"{self.model} takes {', '.join(map(str, shapes))}, but the front end {front_end}"
                 f" gives one input of {['batch', 'time', *axes]}, of any length"
@@ -57,7 +54,7 @@ class Onnx(Pretrained):
 
     @property
     def single_worker(self) -> bool:
-        return _GPU in self._session().get_providers()
+        return on_gpu(self._session())
 
     def embed(self, samples: Samples) -> NDArray[np.float32]:
         session = self._session()
@@ -69,11 +66,7 @@ class Onnx(Pretrained):
         return np.asarray(session.run([self._output(session)], inputs)[0])
 
     def _session(self) -> Any:
-        path = self.find_model()
-        found = sorted(path.rglob("*.onnx")) if path.is_dir() else [path]
-        if len(found) != 1:
-            raise CorruptError(f"{self.model} holds {len(found)} .onnx files; name one file")
-        return _open(found[0], file_stamp(found[0]))
+        return open_session(self.find_model())
 
     def _output(self, session: Any) -> str:
         names: list[str] = [node.name for node in session.get_outputs()]
@@ -94,24 +87,3 @@ class Onnx(Pretrained):
             f"{self.model} does not say what it was trained on; add front_end=wespeaker,"
             " front_end=3dspeaker or front_end=waveform"
         )
-
-
-def _fits(shape: list[object], given: list[int | None]) -> bool:
-    """Whether each axis of a graph's input is free, or else the size that it will be given."""
-    return len(shape) == len(given) and all(
-        not isinstance(size, int) or size == other for size, other in zip(shape, given, strict=True)
-    )
-
-
-@cache
-def _open(path: Path, stamp: str) -> Any:
-    """One session in each process for each state of a file. Workers give the parallelism."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    providers = [name for name in (_GPU, _CPU) if name in onnxruntime.get_available_providers()]
-    try:
-        return onnxruntime.InferenceSession(path, options, providers)
-    except Exception as error:  # onnxruntime's errors share no base
-        raise CorruptError(f"{path}: not a usable ONNX model ({error})") from error

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,8 +12,8 @@ from pydantic import Field
 from corrupt.audio.clip import Clip, Samples
 from corrupt.core.errors import ClipError, CorruptError, require_extra, unknown
 from corrupt.features.feature import Feature, Features
+from corrupt.features.hub import HUB, fetch
 
-HUB = "hf://"
 MODEL_RATE = 16000
 _SHORTEST_S = 0.1  # the networks pool over time, and need a few frames left after their strides
 
@@ -44,7 +43,7 @@ class Pretrained(Feature):
         """The model's file or folder on this machine, fetched first if it is on the hub."""
         if self.address.startswith(HUB):
             require_extra(self.extra, "huggingface_hub")
-            return _fetch(self.address, self.wanted)
+            return fetch(self.address, self.wanted)
         is_word = self.model.replace("-", "_").isidentifier()
         if is_word and self.model not in self.sources and not Path(self.model).exists():
             raise unknown("model", self.model, [*self.aliases, *self.sources])
@@ -63,22 +62,3 @@ class Pretrained(Feature):
         if not np.isfinite(vector).all():
             raise ClipError("the model gave NaN or infinite values")
         return Features(vector.astype(np.float32).ravel())
-
-
-@cache
-def _fetch(address: str, patterns: tuple[str, ...]) -> Path:
-    """The cached copy of `hf://org/name`, or of `hf://org/name/file`."""
-    from huggingface_hub import snapshot_download
-
-    parts = address.removeprefix(HUB).split("/", 2)
-    repository, file = "/".join(parts[:2]), "".join(parts[2:])
-    try:
-        folder = snapshot_download(repository, allow_patterns=file or list(patterns))
-    except Exception as error:  # the hub's errors and those of its HTTP client share no base
-        reason = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise CorruptError(
-            f"cannot fetch {address} ({reason}); check the name, or give the path of a copy"
-        ) from error
-    if not (path := Path(folder, file)).exists():
-        raise CorruptError(f"{address}: no such file on the hub")
-    return path

@@ -5,9 +5,9 @@ from pydantic import Field
 
 from corrupt.audio.clip import Clip
 from corrupt.core.errors import ClipError, CorruptError
+from corrupt.core.users_function import UsersFunction
 from corrupt.features.feature import Feature, Features
 from corrupt.features.framing import pool
-from corrupt.features.users_function import UsersFunction
 
 
 class Python(UsersFunction, Feature):

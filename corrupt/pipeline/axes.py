@@ -71,7 +71,7 @@ def specs_of(entry: Any, registry: Registry[Any] | None) -> list[Spec]:
 def _from_options(name: str, options: dict[Any, Any], registry: Registry[Any] | None) -> list[Spec]:
     """The main value is written without its key, so that both forms give one label."""
     if name == "python":
-        main: str | None = "target"
+        main: str | None = "function"
     else:
         main = registry.resolve(Spec(name))[0].main_parameter() if registry else None
     specs = []

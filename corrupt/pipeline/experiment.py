@@ -41,7 +41,8 @@ class Corpus:
         elif background and "background" not in options.model_fields_set:
             options = options.model_copy(update={"background": 0})
         manifest = build_manifest(source, options, memo=cache / "corpus.memo")
-        others = background and build_manifest(background, unsplit, memo=cache / "background.memo")
+        memo = cache / "background.memo"
+        others = build_manifest(background, unsplit, memo=memo) if background else None
         return cls(manifest, read_trials(trials, manifest) if trials else None, others)
 
 

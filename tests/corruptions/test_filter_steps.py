@@ -143,9 +143,12 @@ def test_other_changes_of_rate_add_no_aliases_or_images():
 def test_g712_iir4_is_the_itu_cascade(reference, rate):
     sections = [[1, 1.9714084, 1, 1, 1.5681495, 0.69044531]]
     sections += [[1, -1.9930131, 1, 1, -1.797044, 0.8301293]]
-    noise = np.random.default_rng(0).normal(0, 0.1, rate)
-    expected = 0.69529625 * signal.sosfilt(sections, noise)
-    np.testing.assert_allclose(Chain("handset:g712_iir4")(noise, rate).samples, expected, atol=1e-5)
+    impulse = 0.5 * signal.unit_impulse(rate, "mid")
+    expected = 0.69529625 * np.abs(np.fft.rfft(signal.sosfilt(sections, impulse)))
+    response = Chain("handset:g712_iir4")(impulse, rate).samples
+    audible = expected > 0.05  # above −20 dB
+    np.testing.assert_allclose(np.abs(np.fft.rfft(response))[audible], expected[audible], rtol=0.02)
+    np.testing.assert_allclose(response[1:], response[:0:-1], atol=1e-6)  # and so no delay
 
     table = pd.read_csv(reference / f"paper002_iir_at_{rate // 1000}k.csv")
     table = table.query(f"0 < hz < {rate / 2} and gain_db > -20")
