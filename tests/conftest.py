@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
+from ruamel.yaml import YAML
 from scipy import ndimage, signal
 
 
@@ -68,3 +70,78 @@ def p56():
         return a[j - 1] + (a[j] - a[j - 1]) * (d[j - 1] - 15.9) / (d[j - 1] - d[j])
 
     return active_level
+
+
+@pytest.fixture(scope="session")
+def voices(tmp_path_factory):
+    """A table of 60 synthetic clips, beside them: six enrolled and four background speakers."""
+    from corrupt.synthetic import corpus
+
+    folder = tmp_path_factory.mktemp("voices")
+    everyone = {utterance.id: utterance for utterance in corpus.utterances()}
+    rows = pd.DataFrame(map(vars, everyone.values())).drop(columns="seed")
+    background = rows["split"] == "background"
+    speakers = [
+        *rows["speaker"][~background].unique()[:6],
+        *rows["speaker"][background].unique()[:4],
+    ]
+    rows = rows[rows["speaker"].isin(speakers)]
+    quota = rows["split"].map({"background": 3, "enrol": 5, "test": 3})
+    rows = rows[rows.groupby(["speaker", "split"]).cumcount() < quota]
+    for name in rows["id"]:
+        soundfile.write(folder / f"{name}.flac", corpus.speak(everyone[name]), 16000)
+    rows.assign(path=rows["id"] + ".flac").to_csv(folder / "corpus.csv", index=False)
+    return folder / "corpus.csv"
+
+
+@pytest.fixture(scope="session")
+def set_params():
+    """Replace top-level keys of a project's params.yaml."""
+
+    def update(folder, **keys):
+        yaml, path = YAML(), folder / "params.yaml"
+        yaml.dump({**yaml.load(path), **keys}, path)
+
+    return update
+
+
+@pytest.fixture(scope="session")
+def small_project(tmp_path_factory, voices, set_params):
+    """Make a project that runs in seconds. Keywords replace top-level keys of its params.yaml."""
+    from corrupt.cli import init
+
+    def make(**keys):
+        folder = tmp_path_factory.mktemp("project")
+        init.command(folder)
+        small = {
+            "sources": {"corpus": str(voices)},
+            "suites": {"noisy": [{"noise": {"kind": "awgn", "snr": [0, 20]}}]},
+            "enhancers": ["none", "wiener"],
+            "features": ["mfcc"],
+            "classifiers": ["gmm_ubm:8"],
+            "evaluation": {"quality_clips": 2},
+        }
+        set_params(folder, **{**small, **keys})
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def dvc():
+    """Run `dvc` in a project, and return all that it printed."""
+
+    def run(folder, *arguments, fails=False, **environment):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "dvc", *map(str, arguments)],
+            cwd=folder,
+            env={**os.environ, "PATH": path, "CORRUPT_JOBS": "1", **environment},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (done.returncode != 0) == fails and "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    return run

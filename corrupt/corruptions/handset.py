@@ -71,7 +71,8 @@ def _convert(track: Track, fir: Fir, new_rate: int) -> Track:
 @cache
 def _filter(kind: str, rate: int, new_rate: int) -> Fir:
     response, lower = _response(kind, new_rate), min(rate, new_rate)
-    seconds = 0.512 if kind == "p341" else 0.064  # P.341 falls by 50 dB within 100 Hz
+    # Sharp shapes need long filters: P.341 falls by 50 dB within 100 Hz, and iir4 has notches.
+    seconds = {"p341": 0.512, "g712_iir4": 0.128}.get(kind, 0.064)
     if rate == new_rate:
         return design(response, rate, seconds)
     if kind == "g712" and new_rate == _NARROW_RATE < rate:

@@ -13,7 +13,7 @@ from corrupt.evaluation.metrics import Trials, Value, measure
 from corrupt.manifests.names import without_suffix
 from corrupt.manifests.sources import read_source
 from corrupt.manifests.tables import is_parquet, read_table, read_text, refuse_cells, to_numbers
-from corrupt.manifests.trials import positions, read_trials
+from corrupt.manifests.trials import positions_of, read_trials
 
 _SAME, _DIFFERENT = ["target", "1", "1.0", "true"], ["nontarget", "0", "0.0", "-1", "false"]
 _SPELLINGS = {"enroll": "enrol", "model": "enrol", "label": "target"}
@@ -124,7 +124,7 @@ def _speakers(names: list[str], manifest: Path) -> NDArray[np.intp]:
             known.update(zip(rows[column].tolist(), rows["speaker"].tolist(), strict=True))
         rest, rows = [name for name in names if name not in known], rows.drop_duplicates("id")
         if rest:
-            found = rows["speaker"].to_numpy()[positions(rest, rows)]
+            found = rows["speaker"].to_numpy()[positions_of(rest, rows)]
             known.update(zip(rest, found, strict=True))
     return pd.factorize(pd.Series([known[name] for name in names]), sort=True)[0]
 

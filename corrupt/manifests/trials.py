@@ -29,7 +29,7 @@ def read_trials(path: Path, manifest: pd.DataFrame) -> pd.DataFrame:
         if listed.empty:
             raise CorruptError("lists no trials")
         codes, names = pd.factorize(pd.concat([listed["enrol"], listed["test"]]))
-        enrol, test = positions(names.tolist(), manifest)[codes].reshape(2, -1)
+        enrol, test = positions_of(names.tolist(), manifest)[codes].reshape(2, -1)
         if "target" in listed:
             labels = listed["target"].str.lower()
             refuse_cells(listed["target"], ~labels.isin(_LABELS), f"is no label; {_FORMS}")
@@ -65,7 +65,7 @@ def _read_columns(path: Path) -> pd.DataFrame:
     )
 
 
-def positions(names: list[str], manifest: pd.DataFrame) -> NDArray[np.intp]:
+def positions_of(names: list[str], manifest: pd.DataFrame) -> NDArray[np.intp]:
     """The position in the manifest of each name: an id, or the end of a path.
 
     The suffix may differ or be left off, and `-` may stand for `/`, as it does in lhotse's ids.
