@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from corrupt.core.errors import CorruptError
+
 Seed = Annotated[int, typer.Option(help="Seed of every random choice.")]
 Jobs = Annotated[
     int | None,
@@ -13,3 +15,14 @@ Scheduler = Annotated[
     str | None,
     typer.Option(envvar="CORRUPT_SCHEDULER", help="Address of a Dask scheduler to work on."),
 ]
+
+
+def named_values(option: str, texts: list[str] | None) -> dict[str, str]:
+    """The values of an option that repeats as NAME=VALUE."""
+    values: dict[str, str] = {}
+    for text in texts or []:
+        name, _, value = text.partition("=")
+        if not (name and value) or name in values:
+            raise CorruptError(f"{option} {text}: write NAME=VALUE, and each name once")
+        values[name] = value
+    return values

@@ -43,8 +43,8 @@ def export_clips(
 ) -> Tally:
     """Write clips of the manifest's utterances. Those that an enhancer failed on are listed."""
     _refuse_covering(manifest, out)
-    for listing in (MANIFEST, FAILURES):
-        (out / listing).unlink(missing_ok=True)
+    for name in (MANIFEST, FAILURES):
+        (out / name).unlink(missing_ok=True)
     failures: list[Failure] = []
     names, format = Names(manifest), "flac" if form in ("flac", "shards") else "wav"
     encoded = (_encoded(clip, names, format) for clip in _sound(clips, failures))
@@ -94,7 +94,7 @@ def _encoded(clip: Clip, names: Names, format: str) -> _Encoded:
     return cells, content
 
 
-def _table(manifest: pd.DataFrame, names: Names, cells: list[dict[str, Any]]) -> pd.DataFrame:
+def listing(manifest: pd.DataFrame, names: Names, cells: list[dict[str, Any]]) -> pd.DataFrame:
     """The manifest's rows for these clips, describing the new audio and not its source."""
     own = pd.DataFrame(cells)
     source = manifest.drop(columns=[*own, "start", "end", "channel"], errors="ignore")
@@ -112,7 +112,7 @@ def _write_files(
         write_atomically(out / cells["path"], content)
         rows.append(cells)
     if rows:
-        table = _table(manifest, names, rows)
+        table = listing(manifest, names, rows)
         if form in _LISTINGS:
             _LISTINGS[form](table, out.absolute())
         write_csv(table, out / MANIFEST)
@@ -126,7 +126,7 @@ def _write_shards(
         stale.unlink()
     n_written = 0
     for number, batch in enumerate(_batches(encoded)):
-        table = _table(manifest, names, [cells for cells, _ in batch])
+        table = listing(manifest, names, [cells for cells, _ in batch])
         contents = [content for _, content in batch]
         hugging_face.write_shard(table, contents, out / f"shard-{number:05}.parquet")
         n_written += len(batch)
