@@ -16,10 +16,12 @@ from corrupt.evaluation.comparisons import SYSTEM, add_differences, pooled_effec
 from corrupt.evaluation.listening import detection_table, quality_table
 from corrupt.evaluation.measuring import ROW_LABELS, measure_rows, write_scores
 from corrupt.evaluation.metrics import COLUMNS, HEADLINES, Measures
+from corrupt.evaluation.reverberation import BAND_COLUMNS, rt60_bands
 from corrupt.evaluation.row_plan import Row, RowPlan, Scoring
 
 _CONDITION_COLUMNS = ("mask", "microphone", "distance", "environment", "handset", "noise", "snr")
-_FIGURES = [name for name in (*COLUMNS, "n_failed", "n_failed_enrol") if name != "reason"]
+_FAILURES = ["n_failed", "n_failed_enrol"]
+_FIGURES = [name for name in (*COLUMNS, *_FAILURES) if name != "reason"]
 _ROWS_IN_A_BATCH = 64
 
 
@@ -34,7 +36,7 @@ def evaluate(plan: AudioPlan, manifest: pd.DataFrame) -> Evaluation:
     """Every table, from the cache where it holds the work."""
     groups = checked_groups(plan, manifest)
     rows = list(RowPlan(plan).rows())
-    measured = _measure(plan, rows, None)
+    measured = _measure(plan, [(row, None) for row in rows])
     results = _table(plan, rows, measured, synthetic_voices="synthetic" in manifest)
     replicates = {name: _replicates(measured, name) for name in HEADLINES}
     system = [*SYSTEM, "reference", "uses_test_statistics"]
@@ -47,20 +49,23 @@ def evaluate(plan: AudioPlan, manifest: pd.DataFrame) -> Evaluation:
         "effects": pooled_effects(results, replicates),
         "curves": _curves(results, measured),
         "breakdowns": _breakdowns(plan, rows, results, groups),
+        "rooms": _rooms(plan, rows, results),
         "quality": quality_table(plan),
         "detection": detection_table(plan, set(recorded_masks(manifest))),
     }
     return Evaluation(tables, _scores(plan, rows, measured))
 
 
-def _measure(plan: AudioPlan, rows: list[Row], group: Group | None) -> list[Measures | Refusal]:
+def _measure(plan: AudioPlan, rows: list[tuple[Row, Group | None]]) -> list[Measures | Refusal]:
+    """Each row on its group of clips, or on them all."""
     jobs, trials = plan.jobs, plan.protocol.trials
-    fixed = trials, group, plan.grid.settings.costs.model_dump(), plan.grid.seed
+    fixed = plan.grid.settings.costs.model_dump(), plan.grid.seed
     planned = [
-        jobs.add(measure_rows, one.scored, one.threshold, *fixed, batch=(n // _ROWS_IN_A_BATCH,))
+        jobs.add(measure_rows, one.scored, one.threshold, trials, group, *fixed, batch=batch)
         if isinstance(one, Scoring)
         else one
-        for n, one in enumerate(row.scoring for row in rows)
+        for n, (row, group) in enumerate(rows)
+        for one, batch in [(row.scoring, (n // _ROWS_IN_A_BATCH,))]
     ]
     jobs.run(one for one in planned if isinstance(one, Result))
     return [
@@ -131,11 +136,20 @@ def _breakdowns(
     labels = results[["suite", *ROW_LABELS, "reference"]]
     tables = [
         labels.assign(column=group.column, value=group.value, n_clips=group.members.sum()).join(
-            _figures(_measure(plan, rows, group)).drop(columns=["n_failed", "n_failed_enrol"])
+            _figures(_measure(plan, [(row, group) for row in rows])).drop(columns=_FAILURES)
         )
         for group in groups
     ]
     return pd.concat(tables or [labels[:0].assign(column="", value="")], ignore_index=True)
+
+
+def _rooms(plan: AudioPlan, rows: list[Row], results: pd.DataFrame) -> pd.DataFrame:
+    bands = rt60_bands(plan)
+    parts = [(n, band) for n, row in enumerate(rows) for band in bands.get(str(row.chain), [])]
+    labels = results[["suite", *ROW_LABELS, "reference"]].iloc[[n for n, _ in parts]]
+    described = pd.DataFrame([band.cells for _, band in parts], columns=BAND_COLUMNS)
+    figures = _figures(_measure(plan, [(rows[n], band.group) for n, band in parts]))
+    return labels.reset_index(drop=True).join([described, figures.drop(columns=_FAILURES)])
 
 
 def _scores(

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from corrupt import __version__
 from corrupt.core.atomic import write_atomically
+from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError
 from corrupt.datasets.naming import condition_folder
 from corrupt.evaluation.audio_plan import AudioPlan
@@ -76,6 +77,10 @@ def _provenance(plan: AudioPlan, manifest: pd.DataFrame) -> dict[str, Any]:
         "format": RESULTS_FORMAT,
         "versions": {"corrupt": __version__, **{name: version(name) for name in _LIBRARIES}},
         "seed": plan.grid.seed,
+        "corpus": {
+            "layout": manifest.attrs.get("layout"),
+            "checksum": digest([block.key for blocks in splits.values() for block in blocks]),
+        },
         "settings": plan.grid.settings.model_dump(mode="json"),
         "splits": {
             name: {

@@ -1,0 +1,80 @@
+"""Groups of test clips, by the reverberation time that was measured in each one's room."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corrupt.core.jobs import Desk
+from corrupt.datasets.blocks import Block
+from corrupt.datasets.condition import Condition
+from corrupt.datasets.shards import read_rows
+from corrupt.datasets.workbench import rendered, shard_key
+from corrupt.evaluation.audio_plan import AudioPlan
+from corrupt.evaluation.breakdowns import Group
+
+BAND_COLUMNS = ["rt60", "rt60_min", "rt60_max", "n_clips"]
+_MOST_BANDS, _FEWEST_CLIPS = 5, 15
+_LEAST_SPREAD = 1.5  # rooms that were fitted to one RT60 stay within this ratio
+
+
+@dataclass(frozen=True)
+class Band:
+    group: Group | None
+    """None if it holds every clip, so that the row's own figures serve."""
+    cells: tuple[float, float, float, int]
+    """Under BAND_COLUMNS: the median, least and greatest RT60 in seconds, and the count."""
+
+
+def rt60_bands(plan: AudioPlan) -> dict[str, list[Band]]:
+    """The bands of each condition that has a room."""
+    planned = {
+        str(chain): [
+            plan.jobs.add(read_rt60s, block, tested, batch=plan.batch(block, tested))
+            for block in plan.protocol.test
+        ]
+        for _, chain in plan.grid.conditions
+        if any(link.name in ("room", "rir") for link in chain.links)
+        for tested in [plan.tested(chain)]
+    }
+    plan.jobs.run(part for parts in planned.values() for part in parts)
+    return {
+        condition: list(in_bands(np.concatenate([plan.jobs.load(part) for part in parts])))
+        for condition, parts in planned.items()
+        if not plan.jobs.refusal(*parts)
+    }
+
+
+def in_bands(rt60s: NDArray[np.float64]) -> Iterator[Band]:
+    """Bands of about equally many clips. Clips with the same RT60 are never parted."""
+    known = rt60s[np.isfinite(rt60s)]
+    if not len(known):
+        return
+    varied = known.max() > _LEAST_SPREAD * known.min()
+    n_bands = int(np.clip(len(known) // _FEWEST_CLIPS, 1, _MOST_BANDS if varied else 1))
+    edges = np.quantile(known, np.arange(1, n_bands) / n_bands)
+    for band in np.unique(np.searchsorted(edges, known)):
+        members = np.isfinite(rt60s) & (np.searchsorted(edges, rt60s) == band)
+        within = rt60s[members]
+        group = None if members.all() else Group("rt60", str(band), members)
+        yield Band(group, (float(np.median(within)), within.min(), within.max(), len(within)))
+
+
+def read_rt60s(desk: Desk, block: Block, condition: Condition) -> NDArray[np.float64]:
+    """Of each clip, the longest that any step measured, or NaN."""
+    rt60s = [
+        max(filter(None, (step["measured"].get("rt60") for step in record["steps"])), default=None)
+        for record in _records(desk, block, condition)
+    ]
+    return np.array(rt60s, float)
+
+
+def _records(desk: Desk, block: Block, condition: Condition) -> list[dict[str, Any]]:
+    for audio in (True, False):
+        if (key := shard_key(block, condition, audio=audio)) in desk.cache:
+            stored = read_rows(desk.cache.path(key), audio=False)
+            return list(map(json.loads, stored["record"].to_pylist()))
+    return [clip.record for clip, _ in rendered(desk, block, condition)]
