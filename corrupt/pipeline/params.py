@@ -16,6 +16,12 @@ PARAMS_FORMAT = 1
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 256_000, 50_000, 16
 
 
+class ReportOptions(Parameters):
+    samples: bool | None = Field(
+        None, description="Whether the report holds audio. Default: for the built-in voices only."
+    )
+
+
 class Params(Parameters):
     """The entries of suites, mixes and components are read by `axes`."""
 
@@ -33,6 +39,7 @@ class Params(Parameters):
     mixes: dict[str, list[Any]] = Field(default_factory=dict)
     fusions: list[Any] = Field(default_factory=list)
     evaluation: Settings = Settings()
+    report: ReportOptions = ReportOptions()
 
     @model_validator(mode="before")
     @classmethod

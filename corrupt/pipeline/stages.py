@@ -27,6 +27,7 @@ from corrupt.pipeline.params import Params
 from corrupt.pipeline.project import WORK, Project
 
 _FROZEN = Path(WORK, "params.json")
+_EVALUATION = Path("evaluation")
 _SHARD_FOLDERS = {"corrupt": "corrupted", "enhance": "enhanced"}
 
 
@@ -57,7 +58,9 @@ def run(stage: str, pool: Pool) -> str:
     if name == "manifest":
         message = _write_manifests(project)
     elif name == "evaluate":
-        message = project.experiment.run(Path("evaluation"))
+        message = project.experiment.run(_EVALUATION)
+    elif name == "report":
+        message = _write_report(project)
     else:
         shards = shards_of(project, suite, enhanced=name == "enhance")
         message = _publish(project, shards, Path("data", _SHARD_FOLDERS[name], suite))
@@ -66,7 +69,7 @@ def run(stage: str, pool: Pool) -> str:
 
 def stage_names(project: Project) -> list[str]:
     of_suites = [f"{name}@{suite}" for name in _SHARD_FOLDERS for suite in project.params.suites]
-    return ["manifest", *of_suites, "evaluate"]
+    return ["manifest", *of_suites, "evaluate", "report"]
 
 
 def stamp_path(project: Project, stage: str) -> Path:
@@ -79,6 +82,10 @@ def stamp(project: Project, stage: str) -> str:
         return digest(
             [str(one.path) for one in shards_of(project, suite, enhanced=name == "enhance")]
         )
+    if name == "report":
+        code = code_fingerprint("corrupt.report.page", "corrupt.pipeline.samples")
+        options = project.params.report.model_dump(), _corpus_name(project)
+        return digest(stamp(project, "evaluate"), options, code)
     plan, grid, manifest = project.plan, project.grid, project.manifest
     if name == "manifest":
         code = code_fingerprint(msfm_design.__module__, write_manifest.__module__)
@@ -125,6 +132,17 @@ def _write_manifests(project: Project) -> str:
         design = msfm_design(tested, project.params.msfm, project.params.seed)
     write_parquet(design, folder / "msfm.parquet", {})
     return describe(manifest)
+
+
+def _write_report(project: Project) -> str:
+    from corrupt.pipeline.samples import sample_voice
+    from corrupt.report.page import write_report
+
+    return write_report(_EVALUATION, sample_voice(project), _corpus_name(project))
+
+
+def _corpus_name(project: Project) -> str | None:
+    return project.sources["corpus"].name if "corpus" in project.sources else None
 
 
 def _publish(project: Project, shards: list[Shard], folder: Path) -> str:

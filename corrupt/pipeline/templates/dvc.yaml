@@ -40,6 +40,7 @@ stages:
       - evaluation/effects.parquet
       - evaluation/curves.parquet
       - evaluation/breakdowns.parquet
+      - evaluation/rooms.parquet
       - evaluation/quality.parquet
       - evaluation/detection.parquet
       - evaluation/scores
@@ -47,6 +48,21 @@ stages:
     metrics:
       - evaluation/metrics.json:
           cache: false
+
+  report:
+    cmd: corrupt stage report
+    deps:
+      - .corrupt/plan/report
+      - evaluation/results.parquet
+      - evaluation/means.parquet
+      - evaluation/effects.parquet
+      - evaluation/curves.parquet
+      - evaluation/breakdowns.parquet
+      - evaluation/rooms.parquet
+      - evaluation/quality.parquet
+      - evaluation/detection.parquet
+      - evaluation/run.json
+    outs: [evaluation/report.html, evaluation/report]
 
 plots:
   - evaluation/results.csv:

@@ -1,0 +1,101 @@
+"""The answer in a few sentences, for the top of the page and for the terminal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from corrupt.report.effects import compared
+from corrupt.report.findings import Findings, having
+from corrupt.report.rankings import hardest, n_conditions
+from corrupt.report.systems import MARK_NOTE
+from corrupt.report.wording import count, in_words, listed, percent
+
+_MOST_ENHANCERS = 4
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    subject: str
+    detail: str
+
+
+def answers(findings: Findings) -> list[Answer]:
+    return [*_best(findings), *_worst(findings), *_enhancers(findings)]
+
+
+def cautions(findings: Findings) -> Iterator[str]:
+    """What a reader must know before trusting the figures."""
+    run, results = findings.run, findings.results
+    if n_failed := int((results["status"] == "failed").sum()):
+        yield f"{n_failed:,} of {count(len(results), 'row')} failed, because a component crashed."
+    if run["synthetic_voices"]:
+        yield "The voices are synthetic, so these figures say little about real speech."
+    if noises := run["synthetic_noises"]:
+        yield f"Synthetic stand-ins were used for {listed(noises)}."
+    if n_sharing := run["speakers_sharing_a_session"]:
+        unknown = "Sessions are unknown, so enrolment and test clips may share one."
+        known = f"Enrolment and test clips share a session for {count(n_sharing, 'speaker')}."
+        yield f"{unknown if run['sessions_unknown'] else known} That flatters every system."
+
+
+def _best(findings: Findings) -> Iterator[Answer]:
+    ranking = findings.ranking(findings.overall)
+    if not ranking or pd.isna(ranking[0]["eer"]):
+        yield Answer("Best blind system", "None", "No blind system has an equal error rate (EER).")
+        return
+    best, *others = ranking
+    detail = f"Its equal error rate (EER) is {in_words(best, 'eer')}"
+    if findings.suites:
+        total = n_conditions(findings, "all")
+        share = "" if best["n_rows"] == total else f"{best['n_rows']} of "
+        detail += f" over {share}{count(total, 'corrupted condition')}"
+        for row in having(findings.means, suite="clean", system=best["system"]).to_dict("records"):
+            detail += f", and {percent(row['eer'])}%"
+    detail += " on clean speech." if detail.endswith("%") or not findings.suites else "."
+    if n_close := sum(row["eer_low"] <= best["eer_high"] for row in others):
+        detail += f" Its interval overlaps with {n_close:,} of the {len(others):,} others."
+    if best["uses_test_statistics"]:
+        detail += f" {MARK_NOTE}"
+    yield Answer("Best blind system", best["system"], detail)
+
+
+def _worst(findings: Findings) -> Iterator[Answer]:
+    for row in hardest(findings)[:1]:
+        whose = "That system’s" if row["reference"] == "none" else "The best oracle’s"
+        detail = f"{whose} EER there is {in_words(row, 'eer')}. Guessing gives 50%."
+        yield Answer("Hardest condition", row["condition"], detail)
+
+
+def _enhancers(findings: Findings) -> Iterator[Answer]:
+    effects = compared(findings, of_oracles=False)
+    effects = effects[effects["metric"].isin(findings.metrics)]
+    if effects.empty:
+        return
+    clear = effects[effects["verdict"] != "unclear"]
+    names = clear["enhancer"].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    sentences = [
+        f"{name} {_verdicts(having(clear, enhancer=name))}."
+        for name in names.index[:_MOST_ENHANCERS]
+    ]
+    if len(names) > _MOST_ENHANCERS:
+        sentences.append(f"The tables have verdicts on {len(names) - _MOST_ENHANCERS} more.")
+    if unclear := [name for name in effects["enhancer"].unique() if name not in names]:
+        sentences.append(f"No change in EER or accuracy is clear for {listed(unclear)}.")
+    subject = {
+        frozenset(): "No clear effect",
+        frozenset({"helps"}): "Some help, and no clear harm",
+        frozenset({"harms"}): "Some harm, and no clear help",
+    }.get(frozenset(clear["verdict"]), "Some help, and some harm")
+    yield Answer("Blind enhancers", subject, " ".join(sentences))
+
+
+def _verdicts(clear: pd.DataFrame) -> str:
+    """Such as: helps 2 recognisers in masks and rooms, and harms 1 recogniser in clean."""
+    return ", and ".join(
+        f"{verdict} {count(rows['recogniser'].nunique(), 'recogniser')} "
+        f"({listed(list(rows['suite'].unique()), 4)})"
+        for verdict in ("helps", "harms")
+        if len(rows := having(clear, verdict=verdict))
+    )

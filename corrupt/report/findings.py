@@ -1,0 +1,121 @@
+"""The tables of an evaluation, read back with a name for each system."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any, Self, TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corrupt.core.errors import CorruptError
+from corrupt.evaluation.saving import RESULTS_FORMAT
+from corrupt.report.systems import enhancer_names, ranked, recogniser_names, system_names
+
+Row: TypeAlias = dict[Any, Any]
+
+_OF_SYSTEMS = ("results", "means", "effects", "curves", "breakdowns", "rooms")
+_OF_ENHANCERS = ("quality", "detection")
+_PATH = re.compile(
+    r"""(?<![\w./\\<>~-])(?:~|[A-Za-z]:)?(?:[/\\][^/\\,'"=:]*[^/\\,'"=:\s])+[/\\][^/\\,'"=:\s]*"""
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Tables of systems gain the columns `system` and `recogniser`, and all gain `treatment`."""
+
+    results: pd.DataFrame
+    means: pd.DataFrame
+    effects: pd.DataFrame
+    curves: pd.DataFrame
+    breakdowns: pd.DataFrame
+    rooms: pd.DataFrame
+    quality: pd.DataFrame
+    detection: pd.DataFrame
+    run: dict[str, Any]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        paths: dict[str, str] = {}
+        tables = {
+            name: _without_paths(_read(folder / f"{name}.parquet"), paths)
+            for name in _OF_SYSTEMS + _OF_ENHANCERS
+        }
+        results = tables["results"]
+        peeking = set(results["classifier"][results["uses_test_statistics"]])
+        for name, table in tables.items():
+            table["treatment"] = enhancer_names(table)
+            if name in _OF_SYSTEMS:
+                table["uses_test_statistics"] = table["classifier"].isin(peeking)
+                table["recogniser"], table["system"] = recogniser_names(table), system_names(table)
+        return cls(**tables, run=json.loads((folder / "run.json").read_bytes()))
+
+    @property
+    def suites(self) -> list[str]:
+        """Those of corrupted speech that have any figure."""
+        return [suite for suite in self.means["suite"].unique() if suite not in ("clean", "all")]
+
+    @property
+    def overall(self) -> str:
+        """The suite of `means` that ranks systems."""
+        return "all" if self.suites else "clean"
+
+    @property
+    def metrics(self) -> list[str]:
+        """EER and accuracy, where there are any."""
+        return [name for name in ("eer", "accuracy") if self.results[name].notna().any()]
+
+    def ranking(self, suite: str, *, oracles: bool = False) -> list[Row]:
+        means = self.means[self.means["suite"] == suite]
+        return ranked(means[(means["reference"] != "none") == oracles]).to_dict("records")
+
+    def best(self, suite: str) -> Row:
+        """The suite's best blind system or, if it has none, its best oracle. Empty if neither."""
+        return next(iter(self.ranking(suite) or self.ranking(suite, oracles=True)), {})
+
+    def by_damage(self, suite: str, system: str) -> list[Row]:
+        """A system's rows in a suite, from the lowest EER to the highest."""
+        rows = having(self.results, suite=suite, system=system, status="ok")
+        return rows.sort_values("eer", kind="stable").to_dict("records")
+
+
+def having(table: pd.DataFrame, **cells: object) -> pd.DataFrame:
+    for column, value in cells.items():
+        table = table[table[column] == value]
+    return table
+
+
+def _read(path: Path) -> pd.DataFrame:
+    if not path.is_file():
+        raise CorruptError(f"{path}: no such file; `corrupt evaluate` or `dvc repro` writes it")
+    try:
+        table = pq.ParquetFile(path).read()
+    except pa.ArrowInvalid:
+        raise CorruptError(f"{path}: is not a Parquet file; run the evaluation again") from None
+    version = (table.schema.metadata or {}).get(b"corrupt.results")
+    if version is None:
+        raise CorruptError(f"{path}: is not a table of results; run the evaluation again")
+    if int(version) > RESULTS_FORMAT:
+        raise CorruptError(f"{path}: was written by a newer version of corrupt; upgrade")
+    frame: pd.DataFrame = table.to_pandas()
+    return frame
+
+
+def _without_paths(table: pd.DataFrame, seen: dict[str, str]) -> pd.DataFrame:
+    """Absolute paths cut to their last name, and numbered where that would make two alike."""
+
+    def shortened(match: re.Match[str]) -> str:
+        if match[0] not in seen:
+            name = PureWindowsPath(match[0]).name
+            n_alike = sum(PureWindowsPath(other).name == name for other in seen)
+            seen[match[0]] = f"…{n_alike + 1 if n_alike else ''}/{name}"
+        return seen[match[0]]
+
+    for column in table.select_dtypes("str"):
+        texts = {text: _PATH.sub(shortened, text) for text in table[column].dropna().unique()}
+        if any(text != short for text, short in texts.items()):
+            table[column] = table[column].map(texts)
+    return table

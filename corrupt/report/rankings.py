@@ -1,0 +1,107 @@
+"""Which systems are best, and which conditions hurt most."""
+
+import pandas as pd
+
+from corrupt.report.content import Cell, Section, Table
+from corrupt.report.findings import Findings, Row, having
+from corrupt.report.wording import METRIC_NAMES, change_cell, count, rate_cell
+
+_WORST_OF_A_SUITE, _FEWEST_WORST = 3, 8
+_UNITS = "Rates are in %, with 95% intervals."
+
+
+def best_systems(findings: Findings) -> Section:
+    tables = [_ranking(findings, oracles=False)]
+    if len(findings.suites) > 1:
+        tables.append(_best_of_suites(findings))
+    return Section("systems", "Best systems", tables)
+
+
+def oracles(findings: Findings) -> Table:
+    return _ranking(findings, oracles=True)
+
+
+def worst_conditions(findings: Findings) -> Section:
+    rows = hardest(findings)
+    if not rows:
+        return Section("conditions", "Hardest conditions", [])
+    header = ["Condition", *_titles(findings), "EER above clean"]
+    cells = [
+        [Cell(row["condition"], row["suite"]), *rates, change_cell(*_rise(row))]
+        for row, rates in zip(rows, _rates(findings, rows), strict=True)
+    ]
+    caption = f"The worst of each suite for {rows[0]['system']}. {_UNITS}"
+    table = Table("hardest-conditions", "The conditions that hurt most", caption, header, cells)
+    return Section("conditions", "Hardest conditions", [table])
+
+
+def hardest(findings: Findings) -> list[Row]:
+    """The best system's worst rows of each suite, the very worst first."""
+    system = findings.best(findings.overall).get("system", "")
+    n_each = max(_WORST_OF_A_SUITE, _FEWEST_WORST // max(len(findings.suites), 1))
+    rows = [
+        row
+        for suite in findings.suites
+        for row in findings.by_damage(suite, system)[-n_each:]
+        if pd.notna(row["eer"])
+    ]
+    return sorted(rows, key=lambda row: -row["eer"])
+
+
+def n_conditions(findings: Findings, suite: str) -> int:
+    results = findings.results
+    rows = results[results["suite"] != "clean"] if suite == "all" else having(results, suite=suite)
+    return rows["condition"].nunique()
+
+
+def _ranking(findings: Findings, *, oracles: bool) -> Table:
+    rows = findings.ranking(findings.overall, oracles=oracles)
+    total = n_conditions(findings, findings.overall)
+    header = ["System", *_titles(findings)]
+    cells = [
+        [_system(row, total), *rates]
+        for row, rates in zip(rows, _rates(findings, rows), strict=True)
+    ]
+    on_clean = {row["system"]: row for row in findings.ranking("clean", oracles=oracles)}
+    if findings.suites and on_clean:
+        header.append("EER when clean")
+        for row, line in zip(rows, cells, strict=True):
+            line.append(rate_cell(on_clean.get(row["system"], {}), "eer"))
+    scope = (
+        f"Means over {count(total, 'corrupted condition')}" if findings.suites else "Clean speech"
+    )
+    caption = f"{scope}, lowest EER first. {_UNITS}"
+    if not oracles:
+        return Table("best-systems", "Blind systems, ranked", caption, header, cells)
+    warning = "These are handed the noise or the clean speech, which no real system has."
+    return Table("oracles", "Oracles: upper bounds", f"{warning} {caption}", header, cells)
+
+
+def _best_of_suites(findings: Findings) -> Table:
+    rows = [row for suite in ["clean", *findings.suites] for row in findings.ranking(suite)[:1]]
+    cells = [
+        [Cell(row["suite"], count(total, "condition")), _system(row, total), *rates]
+        for row, rates in zip(rows, _rates(findings, rows), strict=True)
+        for total in [n_conditions(findings, row["suite"])]
+    ]
+    header, caption = ["Suite", "System", *_titles(findings)], f"Means over the suite. {_UNITS}"
+    return Table("best-of-suites", "The best blind system of each suite", caption, header, cells, 2)
+
+
+def _system(row: Row, total: int) -> Cell:
+    partial = f"only {row['n_rows']} of {total} conditions" if row["n_rows"] < total else ""
+    return Cell(row["system"], partial)
+
+
+def _titles(findings: Findings) -> list[str]:
+    return [METRIC_NAMES[metric] for metric in findings.metrics]
+
+
+def _rates(findings: Findings, rows: list[Row]) -> list[list[Cell]]:
+    """EER, with bars on one scale, and accuracy."""
+    widths = {"eer": max((row["eer_high"] for row in rows if row["eer_high"] > 0), default=None)}
+    return [[rate_cell(row, name, widths.get(name)) for name in findings.metrics] for row in rows]
+
+
+def _rise(row: Row) -> tuple[float, float, float]:
+    return row["eer_vs_clean"], row["eer_vs_clean_low"], row["eer_vs_clean_high"]

@@ -1,0 +1,43 @@
+"""What systems are called, and how they are ranked. A name carries every caveat with it."""
+
+from typing import TypeAlias
+
+import pandas as pd
+
+Names: TypeAlias = "pd.Series[str]"
+
+MARK = "†"
+MARK_NOTE = f"{MARK} uses statistics of the test clips."
+_GIVEN = {"none": "", "noise": " (oracle: noise)", "clean": " (oracle: clean speech)"}
+
+
+def ranked(means: pd.DataFrame) -> pd.DataFrame:
+    """By EER. A system that lacks some conditions comes last, as it may lack the hard ones."""
+    order = ["n_rows", "eer", "accuracy"]
+    return means.sort_values(order, ascending=[False, True, False], kind="stable")
+
+
+def enhancer_names(table: pd.DataFrame) -> Names:
+    return _text(table["enhancer"].replace("none", "no enhancer")) + _oracle(table)
+
+
+def recogniser_names(table: pd.DataFrame) -> Names:
+    """All of a system but its enhancer."""
+    fusion = (" (" + _text(table["fusion"]) + ")").where(table["fusion"] != "none", "")
+    training = (" · trained " + _text(table["training"])).where(table["training"] != "clean", "")
+    mark = _text(table["uses_test_statistics"].map({True: MARK, False: ""}))
+    return _text(table["feature"]) + fusion + " · " + _text(table["classifier"]) + mark + training
+
+
+def system_names(table: pd.DataFrame) -> Names:
+    enhancer = (_text(table["enhancer"]) + " · ").where(table["enhancer"] != "none", "")
+    return enhancer + recogniser_names(table) + _oracle(table)
+
+
+def _oracle(table: pd.DataFrame) -> Names:
+    return _text(table["reference"].map(_GIVEN))
+
+
+def _text(column: Names) -> Names:
+    """The columns of an empty table have no type."""
+    return column.astype("str")

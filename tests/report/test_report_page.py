@@ -1,0 +1,211 @@
+import contextlib
+import json
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_curve
+
+from corrupt.core.errors import CorruptError
+from corrupt.core.pool import Pool
+from corrupt.evaluation.reverberation import in_bands
+from corrupt.pipeline import stages
+from corrupt.pipeline.project import Project
+from corrupt.pipeline.samples import sample_voice
+from corrupt.report.answer import answers
+from corrupt.report.charts import Series, heat_map, line_chart
+from corrupt.report.content import Cell, Table
+from corrupt.report.findings import Findings
+from corrupt.report.markup import latex, markdown
+from corrupt.report.page import write_report
+from corrupt.report.summary import summary
+
+ROOT = Path(__file__).parents[2]
+TABLES = "results", "means"
+
+
+def table_text(folder, name):
+    return (folder / "report/tables" / f"{name}.md").read_text("utf-8")
+
+
+def svg_texts(svg):
+    return [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+def test_the_answer_is_that_of_the_results(evaluation):
+    rows = pd.read_parquet(evaluation / "results.parquet")
+    rows = rows.query("suite != 'clean' and reference == 'none'")
+    means = rows.groupby("enhancer")["eer"].mean()
+    own = rows[rows["enhancer"] == means.idxmin()]
+    best, worst, _ = answers(Findings.read(evaluation))
+    assert f"is {100 * means.min():.1f}%" in best.detail and "7 corrupted" in best.detail
+    assert worst.subject == own["condition"][own["eer"].idxmax()]
+
+
+def test_every_kind_of_figure_is_written(evaluation):
+    figures = {path.stem: path.read_bytes() for path in evaluation.glob("report/figures/*.svg")}
+    assert {name.split("-")[0] for name in figures} == {"snr", "masks", "rt60", "det", "quality"}
+    assert "nlms:reference=noise (oracle: noise)" in svg_texts(figures["snr-eer-noises-1"])
+    assert "phone, 0.9 m" in svg_texts(figures["masks-eer-masks-1"])
+
+
+def test_the_same_tables_give_the_same_files_anywhere(project, altered):
+    folder = altered()
+    (own := folder / "report/figures/mine.svg").parent.mkdir(parents=True)
+    own.write_text("<svg/>")
+    stale = shutil.copy(project / "evaluation/report/figures/det-clean.svg", own.with_stem("old"))
+    write_report(folder, sample_voice(Project(project, Pool(1))), "corpus.csv")
+    assert own.exists() and not stale.exists()
+    for path in [project / "evaluation/report.html", *project.glob("evaluation/report/*/*")]:
+        assert path.read_bytes() == (folder / path.relative_to(project / "evaluation")).read_bytes()
+
+
+def test_an_oracle_or_an_incomplete_system_does_not_win(altered):
+    def flattered(name, table):
+        if name == "means":
+            table.loc[table["enhancer"] != "none", "eer"] = 0.0
+            table.loc[table["enhancer"] == "peak_norm", "n_rows"] -= 1
+        if name == "results":
+            table["uses_test_statistics"] = True
+        return table
+
+    folder = altered(flattered)
+    assert write_report(folder).startswith("Best blind system: mfcc · gmm:2†\n")
+    blind = table_text(folder, "best-systems")
+    assert "only 6 of 7 conditions" in blind and "† uses statistics" in blind
+    assert "nlms" not in blind and "nlms" in table_text(folder, "oracles")
+
+
+def only(**cells):
+    def change(name, table):
+        for column, value in cells.items():
+            table = table[table[column] == value] if column in table else table
+        return table
+
+    return change
+
+
+def all_failed(name, table):
+    if name != "results":
+        return table[:0]
+    blank = dict.fromkeys(table.filter(regex="^(eer|accuracy|min_dcf|fpr|fnr)"), np.nan)
+    return table.assign(status="failed", reason="OSError: /home/me/my models/a.onnx", **blank)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (only(suite="clean", enhancer="none"), "1 system under 1 condition"),
+        (only(suite="noises", reference="noise"), "No blind system"),
+        (all_failed, "OSError: …/a.onnx"),
+    ],
+)
+def test_any_grid(altered, change, expected):
+    folder = altered(change)
+    write_report(folder)
+    page = (folder / "report.html").read_text("utf-8")
+    assert expected in page and not re.search(r"\bnan\b", re.sub(r'"data:.*?"', "", page), re.I)
+    assert "nan" not in summary(*(pd.read_parquet(folder / f"{n}.parquet") for n in TABLES))
+
+
+def test_paths_are_cut_and_stay_distinct(altered):
+    labels = {
+        "noise:awgn,snr=10": "noise:/home/me/a/hum.wav,snr=10",
+        "noise:awgn,snr=-10": "noise:/home/me/b/hum.wav,snr=10",
+        "mfcc": "onnx:hf://org/name",
+        "gmm:2": r"python:C:\Users\me\model.py",
+    }
+    found = Findings.read(
+        altered(lambda name, table: table.replace(labels) if name in TABLES else table)
+    )
+    noisy = found.results.query("suite == 'noises'")
+    assert set(noisy["condition"]) == {"noise:…/hum.wav,snr=10", "noise:…2/hum.wav,snr=10"}
+    assert noisy["system"].iloc[0] == "onnx:hf://org/name · python:…/model.py"
+
+
+def test_a_trial_list_from_the_command_line(project, cli, tmp_path):
+    ids = [f"{speaker}-{take}" for speaker in range(4) for take in (3, 4)]
+    pairs = [f"{int(a[0] == b[0])} {a}.wav {b}.wav\n" for a in ids for b in ids if a < b]
+    (tmp_path / "trials.txt").write_text("".join(pairs))
+    options = ["--trials", tmp_path / "trials.txt", "--jobs", 1, "--quality-clips", 0]
+    options += ["--classifier", "cosine", "--classifier", "subspace_discriminant"]
+    options += ["--condition", f"noise:{project / '0-0.wav'},snr=5"]
+    options += ["--condition", "room:random,rt60=0.2"]
+    cli("evaluate", project / "corpus.csv", tmp_path, *options)
+    assert "Best blind system: mfcc · cosine" in cli("report", tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert str(project) not in page and "<audio" not in page
+    assert "Accuracy" not in table_text(tmp_path, "best-systems")
+    assert "closed-set" in table_text(tmp_path, "no-result")
+    rooms = pd.read_parquet(tmp_path / "rooms.parquet")
+    assert rooms["rt60"].to_list() == pytest.approx([0.2, 0.2], rel=0.15)
+
+
+def test_a_folder_that_is_no_evaluation(altered, tmp_path):
+    with pytest.raises(CorruptError, match=r"results\.parquet: no such file"):
+        write_report(tmp_path)
+    (altered() / "means.parquet").write_text("text")
+    with pytest.raises(CorruptError, match=r"means\.parquet: is not a Parquet file"):
+        write_report(tmp_path)
+
+
+def test_labels_stay_text():
+    label = "<b>$a_b$ & 5% | [x]*\\ --\n#"
+    table = Table("name", "Title", "Caption.", ["A", "B"], [[Cell(label), Cell("−1", "2 to 3")]])
+    assert r"| \<b\>\$a\_b\$ \& 5% \| \[x\]\*\\ -- # | −1 (2 to 3) |" in markdown(table)
+    assert (
+        r"\textless{}b\textgreater{}\$a\_b\$ \& 5\% \textbar{} {[}x{]}{*}\textbackslash{} -{}-{} \#"
+        r" & $-$1 (2 to 3) \\"
+    ) in latex(table)
+    labels = ["$x^2$ <b>", "_hidden", "話者\x07"]
+    series = [Series(name, np.arange(2), np.arange(2), n) for n, name in enumerate(labels)]
+    assert {"$x^2$ <b>", "_hidden", "話者", "$$"} <= set(svg_texts(line_chart("$$", series)))
+    assert "$a$" in svg_texts(heat_map("", pd.DataFrame({"$a$": [np.nan]}, ["x"]), 0, 0))
+
+
+def test_rooms_agree_with_the_records_and_the_scores(project):
+    clips = pd.concat(map(pd.read_parquet, project.glob("data/corrupted/rooms/*/*.parquet")))
+    rt60s = [json.loads(record)["steps"][0]["measured"]["rt60"] for record in clips["record"]]
+    scores = pd.read_parquet(next(project.glob("evaluation/scores/room*"))).query(
+        "enhancer=='none'"
+    )
+    rt60 = scores["test"].astype(str).map(dict(zip(clips["id"], rt60s, strict=True)))
+    bands = pd.read_parquet(project / "evaluation/rooms.parquet").query("enhancer == 'none'")
+    assert list(bands["n_clips"]) == [16, 16]
+    for band in bands.itertuples():
+        trials = scores[rt60.between(band.rt60_min, band.rt60_max)]
+        chosen = trials.loc[trials.groupby("test", observed=True)["score"].idxmax()]
+        assert band.accuracy == pytest.approx(chosen["target"].mean())
+        fpr, tpr, _ = roc_curve(trials["target"], trials["score"], drop_intermediate=False)
+        assert band.eer == pytest.approx(np.interp(0, fpr + tpr - 1, fpr), abs=1e-6)
+
+
+def test_bands_leave_out_unmeasured_rooms_and_keep_equal_ones_together():
+    bands = in_bands(np.array([0.2] * 70 + [np.nan] * 5 + [1.0] * 10))
+    assert [band.cells for band in bands] == [(0.2, 0.2, 0.2, 70), (1.0, 1.0, 1.0, 10)]
+    assert [band.group for band in in_bands(np.linspace(0.38, 0.42, 100))] == [None]
+    assert not list(in_bands(np.full(3, np.nan)))
+
+
+def test_a_users_voices_are_embedded_only_when_asked_for(project, tmp_path):
+    params = (
+        (project / "params.yaml").read_text().replace("corpus.csv", str(project / "corpus.csv"))
+    )
+    stamps = []
+    for text in (params, params.replace("report: {samples: true}", "")):
+        (tmp_path / "params.yaml").write_text(text)
+        with contextlib.chdir(tmp_path):
+            stages.plan(Pool(1))
+        stamps.append({path.name: path.read_text() for path in tmp_path.glob(".corrupt/plan/*")})
+    assert sample_voice(Project(tmp_path, Pool(1))) is None
+    assert [name for name in stamps[0] if stamps[0][name] != stamps[1][name]] == ["report"]
+
+
+def test_the_repositorys_pipeline_is_the_template():
+    templates = ROOT / "corrupt/pipeline/templates"
+    assert (ROOT / "dvc.yaml").read_text() == (templates / "dvc.yaml").read_text()
+    assert (ROOT / ".gitignore").read_text().startswith((templates / "gitignore").read_text())
