@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, pairwise
+from functools import cached_property
+from itertools import combinations, pairwise, product
 from typing import Literal
 
 from pydantic import Field
 
 from corrupt.classifiers.classifier import Classifier
-from corrupt.core.errors import CorruptError
+from corrupt.core.errors import CorruptError, unknown
 from corrupt.core.validation import Parameters
 from corrupt.corruptions.chain import Chain
 from corrupt.enhancers.enhancer import Enhancer
@@ -21,12 +22,30 @@ from corrupt.features.feature import Feature
 MAX_ROWS = 200_000
 
 
+class Pairing(Parameters):
+    """A feature and a classifier, as they are listed. One that is left out stands for all."""
+
+    feature: str | None = None
+    classifier: str | None = None
+
+
 class Settings(Parameters):
     """How systems are trained and measured: the `evaluation` section of params.yaml."""
 
     enrol_enhanced: bool = Field(True, description="Whether training audio is enhanced too.")
+    background_enhanced: bool = Field(
+        True, description="If false, only the enrolment part of the training audio is."
+    )
     sides: Literal["test", "both"] = Field(
         "test", description="Whether enrolment audio is under the tested condition too."
+    )
+    trials: Literal["all", "same_text"] = Field(
+        "all",
+        description="Without a trial list, a test clip meets every speaker, or every enrolment "
+        "clip of its text.",
+    )
+    only: tuple[Pairing, ...] = Field(
+        (Pairing(),), min_length=1, description="Which of features × classifiers are run."
     )
     background_hours: float = Field(
         5, gt=0, description="At most this much background speech is drawn for training."
@@ -59,8 +78,10 @@ class Grid:
                 if label == following:
                     raise CorruptError(f"{label} is listed twice")
         check_metrics(self.settings.quality)
-        if self.fusions and not self.feature_pairs:
-            raise CorruptError("fusing scores needs two features of different kinds")
+        if self.fusions and not self.fused_systems:
+            raise CorruptError(
+                "fusing scores needs two features of different kinds for one classifier"
+            )
         if self.n_rows > MAX_ROWS:
             raise CorruptError(f"the grid has {self.n_rows:,} rows; the limit is {MAX_ROWS:,}")
 
@@ -68,16 +89,40 @@ class Grid:
     def conditions(self) -> list[tuple[str, Chain]]:
         return [(suite, chain) for suite, chains in self.suites.items() for chain in chains]
 
-    @property
-    def feature_pairs(self) -> list[tuple[Feature, Feature]]:
-        """The pairs whose scores are fused: any two features of different kinds."""
-        return [(a, b) for a, b in combinations(self.features, 2) if _kind(a) != _kind(b)]
+    @cached_property
+    def systems(self) -> list[tuple[Feature, Classifier]]:
+        """The features and classifiers that are run together."""
+        wanted = {
+            labels
+            for one in self.settings.only
+            for labels in product(
+                _among("feature", one.feature, self.features),
+                _among("classifier", one.classifier, self.classifiers),
+            )
+        }
+        crossed = product(self.features, self.classifiers)
+        return [(f, c) for f, c in crossed if (str(f), str(c)) in wanted]
+
+    @cached_property
+    def fused_systems(self) -> list[tuple[tuple[Feature, Feature], Classifier]]:
+        """Whose scores are fused: a classifier's on any two features of different kinds."""
+        return [
+            ((first, second), classifier)
+            for (first, classifier), (second, other) in combinations(self.systems, 2)
+            if classifier is other and _kind(first) != _kind(second)
+        ]
 
     @property
     def n_rows(self) -> int:
-        n_scored = len(self.features) + len(self.fusions) * len(self.feature_pairs)
-        n_systems = len(self.enhancers) * n_scored * len(self.classifiers) * len(self.trainings)
-        return len(self.conditions) * n_systems
+        n_scored = len(self.systems) + len(self.fusions) * len(self.fused_systems)
+        return len(self.conditions) * len(self.enhancers) * n_scored * len(self.trainings)
+
+
+def _among(role: str, label: str | None, listed: Sequence[object]) -> list[str]:
+    labels = list(map(str, listed))
+    if label is not None and label not in labels:
+        raise unknown(f"{role} under evaluation.only", label, labels)
+    return labels if label is None else [label]
 
 
 def _kind(feature: Feature) -> object:

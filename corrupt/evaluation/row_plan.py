@@ -106,13 +106,12 @@ class RowPlan:
         self, setting: _Setting
     ) -> Iterator[tuple[str, Classifier, str, Scoring | Refusal]]:
         single = {}
-        for feature, classifier in product(self.grid.features, self.grid.classifiers):
+        for feature, classifier in self.grid.systems:
             scoring = single[id(feature), id(classifier)] = self._single(
                 setting, feature, classifier
             )
             yield str(feature), classifier, "none", scoring
-        axes = product(self.grid.feature_pairs, self.grid.classifiers, self.grid.fusions)
-        for pair, classifier, fusion in axes:
+        for (pair, classifier), fusion in product(self.grid.fused_systems, self.grid.fusions):
             parts = [single[id(feature), id(classifier)] for feature in pair]
             fused = self._fused(fusion, parts, setting.tested)
             yield " & ".join(map(str, pair)), classifier, str(fusion), fused
@@ -173,8 +172,10 @@ class RowPlan:
         if key in self._systems:
             return self._systems[key]
 
-        def heard(blocks: Sequence[Block], conditions: Sequence[Condition]) -> list[Heard]:
-            using = setting.training_enhancement
+        def heard(
+            blocks: Sequence[Block], conditions: Sequence[Condition], enhanced: bool = True
+        ) -> list[Heard]:
+            using = setting.training_enhancement if enhanced else self.audio.no_enhancement
             return [Heard(b, c, using, setting.rate) for b in blocks for c in conditions]
 
         def described(audio: list[Heard]) -> TrainingSet:
@@ -182,7 +183,8 @@ class RowPlan:
 
         # In a trial list, enrolment clips are test clips too, and so nothing is learnt from them.
         own = [] if self._listed else self.protocol.enrol
-        background = heard(self.protocol.background or own, setting.trained)
+        enhanced = self.grid.settings.background_enhanced
+        background = heard(self.protocol.background or own, setting.trained, enhanced)
         extractor = Extractor(feature, None, self._keys[id(feature)])
         if feature.learns:
             fitted = self.jobs.add(fit_feature, extractor, background)

@@ -43,6 +43,11 @@ def make_split(
     return split.where(speakers.isin(evaluated), "background")
 
 
+def plain_texts(texts: pd.Series) -> pd.Series:
+    """Without case and punctuation, so that the same words are equal."""
+    return texts.str.lower().str.replace(r"[\s.,;:!?\"]+", " ", regex=True).str.strip()
+
+
 def _sides(
     rows: pd.DataFrame, basis: Basis, share: float, dice: Dice
 ) -> tuple[pd.Series, pd.Series]:
@@ -57,7 +62,7 @@ def _sides(
     if basis not in rows or rows[basis].isna().all():
         raise CorruptError(f"cannot split by {basis}, as the corpus does not give it")
     if basis == "text":
-        texts = rows["text"].str.lower().str.replace(r"[\s.,;:!?\"]+", " ", regex=True).str.strip()
+        texts = plain_texts(rows["text"])
         enrolled = texts.isin(_share_of(texts.dropna().unique().tolist(), share, dice))
     elif basis == "emotion":
         enrolled = rows["emotion"] == "neutral"

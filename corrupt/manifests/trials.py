@@ -1,4 +1,4 @@
-"""Reading lists of verification trials."""
+"""Lists of verification trials."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from corrupt.core.errors import CorruptError, about
 from corrupt.manifests.names import safe_name, without_suffix
+from corrupt.manifests.splits import plain_texts
 from corrupt.manifests.tables import is_parquet, read_table, read_text, refuse_cells
 
 _LABELS = {"target": True, "nontarget": False, "1": True, "0": False, "true": True, "false": False}
@@ -41,6 +42,21 @@ def read_trials(path: Path, manifest: pd.DataFrame) -> pd.DataFrame:
             target = speakers[enrol] == speakers[test]
     ids = manifest["id"].array
     return pd.DataFrame({"enrol": ids.take(enrol), "test": ids.take(test), "target": target})
+
+
+def same_text_trials(manifest: pd.DataFrame) -> pd.DataFrame:
+    """Text-dependent trials: each test clip against every enrolment clip of the same text."""
+    rows = manifest.reindex(columns=["id", "speaker", "split", "text"]).dropna()
+    rows["text"] = plain_texts(rows["text"].astype("str"))
+    enrol, test = (rows[rows["split"] == split] for split in ("enrol", "test"))
+    pairs = enrol.merge(test, on="text")
+    target = pairs["speaker_x"] == pairs["speaker_y"]
+    if not target.any():
+        raise CorruptError(
+            "same_text trials need speakers who repeat a text in enrolment and test, and the "
+            "corpus has none; give it a text column, or set `trials: all` under evaluation"
+        )
+    return pd.DataFrame({"enrol": pairs["id_x"], "test": pairs["id_y"], "target": target})
 
 
 def _read_columns(path: Path) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from corrupt.evaluation.audio_plan import AudioPlan
 from corrupt.evaluation.grid import Grid
 from corrupt.evaluation.protocol import Protocol
 from corrupt.manifests.build import ManifestOptions, build_manifest
-from corrupt.manifests.trials import read_trials
+from corrupt.manifests.trials import read_trials, same_text_trials
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,11 @@ class Experiment:
 
     @cached_property
     def plan(self) -> AudioPlan:
-        corpus, hours = self.corpus, self.grid.settings.background_hours
+        corpus, trials, settings = self.corpus, self.corpus.trials, self.grid.settings
+        if trials is None and settings.trials == "same_text":
+            trials = same_text_trials(corpus.manifest)
         protocol = Protocol.of(
-            corpus.manifest, corpus.trials, corpus.background, hours, self.grid.seed
+            corpus.manifest, trials, corpus.background, settings.background_hours, self.grid.seed
         )
         return AudioPlan(self.grid, protocol, Jobs(Cache(self.cache.absolute()), self.pool))
 
