@@ -10,6 +10,10 @@ def command(
     corpus: Annotated[
         Path | None, typer.Option(help="A corpus or a manifest. [default: synthetic voices]")
     ] = None,
+    background: Annotated[
+        Path | None,
+        typer.Option(help="Other speakers to train on. [default: some of the corpus's]"),
+    ] = None,
     noises: Annotated[
         Path | None,
         typer.Option(help="Its folders replace the noises of their names, or add to them."),
@@ -19,5 +23,5 @@ def command(
     """Write a DVC project, ready for `dvc repro`."""
     from corrupt.pipeline.scaffold import init_project
 
-    init_project(folder, study, corpus, noises, musan)
+    init_project(folder, study, corpus, noises, musan, background)
     print(f"Wrote {folder / 'params.yaml'}. Run `dvc repro` in that folder.")

@@ -25,18 +25,23 @@ def studies() -> dict[str, str]:
 
 
 def init_project(
-    folder: Path, study: str, corpus: Path | None, noises: Path | None, musan: Path | None
+    folder: Path,
+    study: str,
+    corpus: Path | None = None,
+    noises: Path | None = None,
+    musan: Path | None = None,
+    background: Path | None = None,
 ) -> None:
     if study not in studies():
         raise unknown("study", study, studies())
     for name in ("params.yaml", "dvc.yaml"):
         if (folder / name).exists():
             raise CorruptError(f"{folder / name}: exists already, and is never overwritten")
-    for path in filter(None, (corpus, noises, musan)):
+    for path in filter(None, (corpus, noises, musan, background)):
         if not path.exists():
             raise CorruptError(f"{path}: no such file or folder")
     recorded = _noises_in(noises) if noises else {}
-    sources = {"corpus": corpus, "musan": musan, **recorded}
+    sources = {"corpus": corpus, "background": background, "musan": musan, **recorded}
     params = (_HERE / "studies" / f"{study}.yaml").read_text("utf-8")
     if given := {name: _as_written(path, folder) for name, path in sources.items() if path}:
         params = _with_sources(params, given, list(recorded))
