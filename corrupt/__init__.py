@@ -8,11 +8,14 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that the command line starts quickly.
 _PUBLIC = {
     "Chain": "corruptions.chain",
+    "apply_all": "corruptions.chain",
     "replay": "corruptions.chain",
     "Step": "corruptions.step",
     "Sound": "corruptions.sound",
     "impulse_response": "corruptions.rooms.images",
     "Clip": "audio.clip",
+    "read": "audio.reading",
+    "write": "audio.writing",
     "enhancer": "enhancers.series",
     "Enhancer": "enhancers.enhancer",
     "feature": "features.fusion",

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from corrupt.audio.clip import Clip, as_samples
-from corrupt.core.component import Sources
+from corrupt.core.component import OnlySources, Sources
 from corrupt.core.errors import CorruptError
 from corrupt.core.notation import Spec, join_chain, split_chain
 from corrupt.core.seeds import Dice, Part
@@ -34,7 +34,8 @@ class Chain:
         written = split_chain(steps) if isinstance(steps, str) else steps
         if len(written) > MAX_STEPS:
             raise CorruptError(f"a chain has at most {MAX_STEPS} steps, not {len(written)}")
-        self.sources: Sources = {name: Path(path) for name, path in (sources or {}).items()}
+        paths = {name: Path(path) for name, path in (sources or {}).items()}
+        self.sources: Sources = OnlySources(paths) if isinstance(sources, OnlySources) else paths
         specs = [Spec.parse(step) if isinstance(step, str) else step for step in written]
         self.links = [Link.build(spec, self.sources) for spec in specs if spec != Spec(CLEAN)]
         if {"room", "distance"} <= {link.name for link in self.links}:
@@ -45,9 +46,7 @@ class Chain:
         self, samples: ArrayLike, rate: int, key: object = None, seed: int = 0, part: Part = "all"
     ) -> Clip:
         """The corrupted clip. Its draws depend on `seed` and `key`, by default the samples."""
-        source = as_samples(samples, rate)
-        key = hashlib.sha256(source.data).hexdigest()[:16] if key is None else str(key)
-        return self.render(Renderer(source, int(rate)), key, int(seed), part)
+        return next(apply_all([self], samples, rate, key, seed, part))
 
     def on_clip(self, clip: Clip, seed: int) -> Clip:
         return self.render(Renderer(clip.samples, clip.rate), clip.id, seed)
@@ -81,6 +80,21 @@ class Chain:
 
     def __repr__(self) -> str:
         return f"Chain({self._label!r})"
+
+
+def apply_all(
+    chains: Iterable[Chain],
+    samples: ArrayLike,
+    rate: int,
+    key: object = None,
+    seed: int = 0,
+    part: Part = "all",
+) -> Iterator[Clip]:
+    """What each chain gives for one utterance. Steps that neighbours share are done once."""
+    source = as_samples(samples, rate)
+    name = hashlib.sha256(source.data).hexdigest()[:16] if key is None else str(key)
+    renderer = Renderer(source, int(rate))
+    return (chain.render(renderer, name, int(seed), part) for chain in chains)
 
 
 def replay(

@@ -1,0 +1,50 @@
+"""Timing one side of some cases, in that side's own environment.
+
+python -m evaluation.benchmark.timing ours|peer MODULE PATTERN DATA OUT tiny|full
+"""
+
+import importlib
+import pickle
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from evaluation.benchmark.case import Case, Inputs
+
+_AT_LEAST_S, _LONG_S = 1.0, 15.0
+
+
+def cases_of(module: str, pattern: str) -> list[Case]:
+    cases = importlib.import_module(f"evaluation.benchmark.cases.{module}").CASES
+    return [case for case in cases if re.search(pattern, f"{module} {case.name}", re.IGNORECASE)]
+
+
+def timed(work: Callable[[], Any], once: bool) -> tuple[float, Any]:
+    """The median seconds after a first call that warms up. Long work is done only once."""
+    times: list[float] = []
+    while len(times) < 4 or sum(times[1:]) < _AT_LEAST_S:
+        start = time.perf_counter()
+        output = work()
+        times.append(time.perf_counter() - start)
+        if once or times[-1] > _LONG_S:
+            return times[-1], output
+    return statistics.median(times[1:]), output
+
+
+def main(side: str, module: str, pattern: str, data: str, out: str, size: str) -> None:
+    measured = {}
+    for case in cases_of(module, pattern):
+        if set_up := getattr(case, side):
+            with tempfile.TemporaryDirectory() as scratch:
+                inputs = Inputs(Path(data), Path(scratch), tiny=size == "tiny")
+                measured[case.name] = timed(set_up(inputs), once=inputs.tiny)
+    Path(out).write_bytes(pickle.dumps(measured))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

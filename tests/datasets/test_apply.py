@@ -1,0 +1,77 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from corrupt import Chain
+
+
+@pytest.fixture
+def folder(tmp_path, utterances):
+    for name, samples in zip(["a/x.wav", "a/y.v1.flac", "b é/x.WAV"], utterances, strict=False):
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(tmp_path / "in" / name, samples, 16000)
+    (tmp_path / "in/a/notes.txt").write_text("not audio")
+    return tmp_path / "in"
+
+
+def test_a_folder_is_mirrored_with_records_that_python_reproduces(cli, folder, tmp_path):
+    cli("apply", folder, tmp_path / "out", "mask:n95", "noise:pink,snr=0..20", "--seed", 3)
+    table = pd.read_parquet(tmp_path / "out/records.parquet")
+    assert list(table["path"]) == ["a/x.wav", "a/y.v1.flac", "b é/x.wav"]
+    clip = Chain("mask:n95 noise:pink,snr=0..20")(*soundfile.read(folder / "a/x.wav"), "a/x", 3)
+    assert json.loads(table["record"][0]) == clip.record
+    written, _ = soundfile.read(tmp_path / "out/a/x.wav")
+    np.testing.assert_allclose(written, clip.samples, atol=2**-16 + 1e-7)
+
+
+def test_inputs_are_never_overwritten(cli, folder, tmp_path):
+    source, noise = folder / "a/x.wav", shutil.copy(folder / "a/x.wav", tmp_path / "noise.wav")
+    before = source.read_bytes()
+    (tmp_path / "link").symlink_to(folder / "a")
+    (table := tmp_path / "list.csv").write_text("path\nin/a/x.wav\nin/a/y.v1.flac\n")
+    assert "never overwritten" in cli("apply", source, tmp_path / "link/x.wav", "evc", fails=True)
+    assert "never" in cli("apply", source, noise, f"noise:{noise},snr=5", fails=True)
+    assert "never overwritten" in cli("apply", table, tmp_path, "evc", fails=True)
+    assert "inside the input" in cli("apply", folder, folder / "out", "evc", fails=True)
+    assert source.read_bytes() == noise.read_bytes() == before
+
+
+def test_a_silent_file_is_named_and_the_rest_are_made(cli, folder, tmp_path):
+    soundfile.write(folder / "hush.wav", np.zeros(8000), 16000)
+    error = cli("apply", folder, tmp_path / "out", "noise:awgn,snr=5", fails=True)
+    assert "hush.wav: the speech is silent" in error
+    assert len(pd.read_parquet(tmp_path / "out/records.parquet")) == 3
+    assert not (tmp_path / "out/hush.wav").exists()
+
+
+def test_channels_and_rate(cli, tmp_path, speech, p56):
+    stereo, out = tmp_path / "stereo.wav", tmp_path / "out.wav"
+    soundfile.write(stereo, np.stack([speech / 4, speech], axis=1), 16000)
+    cli("apply", stereo, out, "clean", "--channel", 0)
+    assert np.array_equal(soundfile.read(out)[0], soundfile.read(stereo)[0][:, 0])
+    assert "channel" in cli("apply", stereo, out, "clean", "--channel", 2, fails=True)
+
+    cli("apply", stereo, tmp_path / "dry.wav", "clean", "--channel", "each", "--rate", 8000)
+    cli("apply", stereo, out, "noise:awgn,snr=10", "--channel", "each", "--rate", 8000)
+    (dry, _), (mix, rate) = soundfile.read(tmp_path / "dry.wav"), soundfile.read(out)
+    assert rate == 8000 and mix.shape[1] == 2
+    for speech, noise in zip(dry.T, (mix - dry).T, strict=True):
+        assert p56(speech, rate) - 10 * np.log10(np.mean(noise**2)) == pytest.approx(10, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.wav", "out.wav", "evc"], "missing.wav"),
+        (["a/notes.txt", "out", "evc"], "notes.txt"),
+        (["a/x.wav", "out.mp3", "evc"], ".wav or .flac"),
+        (["a/x.wav", "out.wav", "mask:n59"], "did you mean 'n95'"),
+    ],
+)
+def test_errors_are_one_line(cli, folder, arguments, message):
+    error = cli("apply", *arguments, cwd=folder, fails=True)
+    assert message in error and error.count("\n") == 1
