@@ -103,7 +103,9 @@ def peer_features(samples: Any, rate: int, banks: dict[int, Any]) -> list[Any]:
     if rate not in banks:
         mel = librosa.filters.mel(sr=rate, n_fft=size, n_mels=26)
         banks[rate] = mel, gammatone_filter_banks(40, size, rate, low_freq=200)[0]
-    samples = librosa.effects.preemphasis(samples, coef=0.96)
+    # spafe gives NaN on digital silence.
+    dither = np.random.default_rng(0).random(len(samples), np.float32) * 1e-6
+    samples = librosa.effects.preemphasis(samples + dither, coef=0.96)
     power = np.abs(librosa.stft(samples, n_fft=size, hop_length=size // 2, window="hamming")) ** 2
     mfcc = librosa.feature.mfcc(S=librosa.power_to_db(banks[rate][0] @ power), n_mfcc=16).T
     window = SlidingWindow(0.016, 0.008, "hamming")
