@@ -81,3 +81,11 @@ def test_bad_arguments_are_refused(change, message):
     good = {"size": [6, 4, 3], "source": [1, 1, 1], "microphone": [2, 2, 2]}
     with pytest.raises(CorruptError, match=message):
         impulse_response(**{**good, **change})
+
+
+def test_rounding_does_not_move_the_direct_sound():
+    room = Shoebox([6, 4, 3], lining(["brickwork"] * 3, 7), 16000)
+    first, *others = (
+        room.lasting([1.3 + n * 1e-15, 1.1, 1.7], [4.1, 2.9, 1.2], 0.02).taps for n in range(30)
+    )
+    assert max(np.abs(taps - first).max() for taps in others) < 1e-6

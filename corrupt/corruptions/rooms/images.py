@@ -20,6 +20,8 @@ MAX_ORDER = 1000
 _HIGH_PASS_HZ = 10.0
 _EDGE = 9  # samples mirrored at each end, as by scipy.signal.sosfiltfilt
 _NEGLIGIBLE = 1e-9  # products of smaller gains would be denormal, and slow
+# The direct sound falls on a cell's edge, where each processor's rounding would pick its own side.
+_PAST_THE_EDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,7 @@ class Shoebox:
             n_lanes,
             reach_m,
             cells_per_m,
-            OVERSAMPLING * LEAD - 1 - origin_m * cells_per_m,
+            OVERSAMPLING * LEAD - 1 - origin_m * cells_per_m + _PAST_THE_EDGE,
         )
         return pulses.to_response(grid, n_bands, self.rate)[:n_samples]
 
