@@ -12,6 +12,8 @@ Samples: TypeAlias = NDArray[np.float32]
 
 MIN_RATE, MAX_RATE = 4_000, 384_000
 MAX_CHANNELS = 64
+LONG_CLIP_SAMPLES = 10_000_000
+"""Beyond this, no version of a clip is kept in memory in the hope of using it again."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from corrupt.audio.clip import Samples, fit_length
 Response: TypeAlias = Callable[[NDArray[np.float64]], NDArray[Any]]
 """Linear gain, real or complex, as a function of frequency in Hz."""
 
+_MOST_AT_ONCE = 1 << 22  # samples, as a convolution needs five times the memory of its input
+
 
 @dataclass(frozen=True, eq=False)
 class Fir:
@@ -52,6 +54,11 @@ def convolve(first: Samples, second: Samples) -> Samples:
     if len(short) == 1:
         return long * short
     n_out, overlap = len(long) + len(short) - 1, len(short) - 1
+    if len(long) > max(_MOST_AT_ONCE, 8 * overlap):
+        out, step = np.zeros(n_out, np.float32), max(_MOST_AT_ONCE, 8 * overlap)
+        for at in range(0, len(long), step):
+            out[at : at + step + overlap] += convolve(long[at : at + step], short)
+        return out
     # The FFT is fastest on short rows taken four at a time.
     n_blocks = 4 * -(-len(long) // (4 * max(6 * overlap, 2048)))
     hop = max(-(-len(long) // n_blocks), overlap)

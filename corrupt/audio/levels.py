@@ -14,6 +14,7 @@ FULL_SCALE = 32767 / 32768
 
 _TIME_CONSTANT_S, _HANGOVER_S, _MARGIN_DB = 0.03, 0.2, 15.9
 _ENVELOPE_RATE = 2000
+_STEPS_AT_ONCE = 1 << 18  # so that a long clip is not copied whole
 _DB_PER_OCTAVE = 20 * math.log10(2)
 
 
@@ -53,8 +54,9 @@ def active_level(samples: Samples, rate: int) -> float:
     if level == SILENCE_DB:
         return SILENCE_DB
     step = max(1, rate // _ENVELOPE_RATE)
-    blocks = np.abs(fit_length(samples, -(-len(samples) // step) * step)).reshape(-1, step)
-    rectified = np.einsum("ij->i", blocks) / np.float32(step)
+    size = step * _STEPS_AT_ONCE
+    parts = (samples[at : at + size] for at in range(0, len(samples), size))
+    rectified = np.concatenate([_mean_magnitudes(part, step) for part in parts])
     held = _running_maximum(_smoother(rate / step)(rectified), round(_HANGOVER_S * rate / step) + 1)
 
     # Thresholds are powers of two. None below this one can come within the margin.
@@ -68,6 +70,11 @@ def active_level(samples: Samples, rate: int) -> float:
         below = active, excess
         octave += 1
     return SILENCE_DB
+
+
+def _mean_magnitudes(samples: Samples, step: int) -> Samples:
+    blocks = np.abs(fit_length(samples, -(-len(samples) // step) * step)).reshape(-1, step)
+    return np.asarray(np.einsum("ij->i", blocks) / np.float32(step))
 
 
 @cache

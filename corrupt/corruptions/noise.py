@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from pydantic import Field, model_validator
 
+from corrupt.audio.clip import LONG_CLIP_SAMPLES
 from corrupt.audio.levels import amplitude
 from corrupt.core.errors import CorruptError
 from corrupt.core.seeds import Dice
@@ -84,5 +85,6 @@ class Noise(Step, Snr):
         latest = _latest.get(sound.source)
         if latest is None or latest[0] != key:
             latest = key, self.source.excerpt(drawn, len(sound.speech), sound.rate)
-            _latest[sound.source] = latest
+            if len(sound.source) <= LONG_CLIP_SAMPLES:
+                _latest[sound.source] = latest
         return latest[1]

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from corrupt.audio.clip import Clip, Samples
+from corrupt.audio.clip import LONG_CLIP_SAMPLES, Clip, Samples
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.core.errors import CorruptError
 from corrupt.corruptions.snr import Snr
@@ -38,11 +38,16 @@ class Renderer:
         return self._sounds[-1]
 
     def render(self, steps: Sequence[DrawnStep], **notes: object) -> Clip:
+        source = self._sounds[0].source
+        if is_long := len(source) > LONG_CLIP_SAMPLES:
+            del self._entries[:], self._sounds[1:]
         for n, (step, entry) in enumerate(steps):
             if self._entries[n : n + 1] != [entry]:
                 del self._entries[n:], self._sounds[n + 1 :]
                 self._sounds.append(step.apply(replace(self.sound, measured={}), entry["drawn"]))
                 self._entries.append(entry)
+                if is_long and n:
+                    self._sounds[n] = Sound(source, source, measured=self._sounds[n].measured)
         del self._entries[len(steps) :], self._sounds[len(steps) + 1 :]
 
         mix = self.sound.mix

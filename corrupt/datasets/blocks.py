@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from corrupt.audio.clip import LONG_CLIP_SAMPLES
 from corrupt.core.checksums import digest
 from corrupt.core.seeds import Dice
 from corrupt.manifests.utterance import Utterance
@@ -18,6 +19,10 @@ class Block:
     @cached_property
     def key(self) -> str:
         return digest([(u.id, u.speaker, u.text, u.identity) for u in self.utterances])
+
+    @cached_property
+    def has_long_clip(self) -> bool:
+        return any(u.duration * u.sample_rate > LONG_CLIP_SAMPLES for u in self.utterances)
 
 
 def in_blocks(utterances: Iterable[Utterance]) -> list[Block]:

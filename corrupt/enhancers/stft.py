@@ -1,8 +1,9 @@
 """Short-time spectra that give the clip back exactly, with no delay."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,6 +16,7 @@ Spectra: TypeAlias = NDArray[np.complex64]
 """Frames × bins."""
 
 FRAME_S = 0.032
+_FRAMES_AT_ONCE = 8192  # so that a long clip is not held again as frames
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,35 @@ class Stft:
         padded = np.zeros(lead + len(samples) + size - 1, np.float32)
         padded[lead : lead + len(samples)] = samples
         frames = sliding_window_view(padded, size)[:: self.hop]
-        return np.asarray(fft.rfft(frames * _window(size, self.overlap)))
+        window = _window(size, self.overlap)
+        return _in_parts(lambda part: fft.rfft(part * window), frames, lookahead=0)
 
     def synthesise(self, spectra: Spectra, n_samples: int) -> Samples:
-        frames = fft.irfft(spectra, self.hop * self.overlap, overwrite_x=True)
+        return _in_parts(self._hops, spectra, self.overlap - 1).reshape(-1)[:n_samples]
+
+    def _hops(self, spectra: Spectra) -> Samples:
+        """Overlap and add. A row is a hop in which `overlap` frames meet."""
+        frames = fft.irfft(spectra, self.hop * self.overlap)
         frames *= _window(self.hop * self.overlap, self.overlap)
         hops, last = frames.reshape(len(frames), self.overlap, self.hop), self.overlap - 1
         summed = hops[last:, 0] + hops[last - 1 : -1, 1]
         for part in range(2, self.overlap):
             summed += hops[last - part : -part, part]
-        return np.asarray(summed.reshape(-1)[:n_samples])
+        return np.asarray(summed)
+
+
+def _in_parts(
+    transform: Callable[[NDArray[Any]], NDArray[Any]], rows: NDArray[Any], lookahead: int
+) -> NDArray[Any]:
+    """`transform(rows)`, where a row of the result comes from its own and `lookahead` more."""
+    first, n_rows = transform(rows[: _FRAMES_AT_ONCE + lookahead]), len(rows) - lookahead
+    if n_rows <= _FRAMES_AT_ONCE:
+        return first
+    whole = np.empty((n_rows, first.shape[1]), first.dtype)
+    whole[:_FRAMES_AT_ONCE] = first
+    for at in range(_FRAMES_AT_ONCE, n_rows, _FRAMES_AT_ONCE):
+        whole[at : at + _FRAMES_AT_ONCE] = transform(rows[at : at + _FRAMES_AT_ONCE + lookahead])
+    return whole
 
 
 @cache

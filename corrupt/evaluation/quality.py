@@ -22,6 +22,7 @@ LIMIT_DB = 100.0
 """Ratios stop here, either way, so that a perfect copy has a score that can be averaged."""
 
 _MAX_DELAY_S = 0.05
+_LONGEST_S = 300  # the measures take twenty times the memory of the audio
 _SEGMENT_S, _SEGMENT_LIMITS_DB = 0.03, (-10.0, 35.0)
 _DISTORTION_TAPS = 512
 _LEAD_TAPS = 32  # alignment finds the peak of a filter, which comes after its start
@@ -168,10 +169,13 @@ def check_metrics(metrics: Iterable[str]) -> None:
 def measure_quality(
     samples: Samples, dry: Samples, rate: int, metrics: Sequence[str] = DEFAULT_METRICS
 ) -> dict[str, float | str]:
-    """For each metric a number, or the reason why it cannot score this clip."""
+    """For each metric a number, or the reason why it cannot score this clip.
+
+    Of a long clip, the first five minutes are measured.
+    """
     check_metrics(metrics)
     try:
-        pair = Pair.matched(samples, dry, rate)
+        pair = Pair.matched(samples[: _LONGEST_S * rate], dry[: _LONGEST_S * rate], rate)
     except ClipError as error:
         return dict.fromkeys(metrics, str(error))
     return {name: _score(name, pair) for name in metrics}

@@ -22,6 +22,7 @@ BlockScores: TypeAlias = tuple[Scores, NDArray[np.bool_], int]
 """The scores that could be given, which trials those are, and how many clips failed."""
 
 _CALIBRATION_CLIPS = 2000
+_FRAME_BYTES_HELD = 32_000_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,23 @@ class Calibration:
     scores: Scores
     target: NDArray[np.bool_]
     clips: Indices
+
+
+class _Shelved(Features):
+    """Features whose frames are read from the cache, a block at a time."""
+
+    def __init__(
+        self, vector: NDArray[np.float32], desk: Desk, block: Result[Described], n: int
+    ) -> None:
+        vars(self).update(vector=vector, place=(desk, block, n))
+
+    @property
+    def frames(self) -> NDArray[np.float32]:  # type: ignore[override]
+        desk, block, n = vars(self)["place"]
+        return desk.latest("shelved", block, lambda: desk.load(block))[n].frames  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Features, (self.vector, self.frames)
 
 
 def train(desk: Desk, untrained: Untrained, background: TrainingSet) -> Classifier:
@@ -117,7 +135,7 @@ def score(
     pairs: Pairs,
 ) -> BlockScores:
     enrolled = desk.keep(model)
-    described = desk.keep(stored) if stored else extract_features(desk, heard, extractor)
+    described = desk.load(stored) if stored else extract_features(desk, heard, extractor)
     rows = zip(heard.block.utterances, described, strict=True)
     tests = [Example(features, text=row.text) for row, features in rows if features]
 
@@ -149,12 +167,17 @@ def gather_scores(
 
 
 def _load(desk: Desk, training: TrainingSet) -> list[tuple[Utterance, Features]]:
-    return [
-        (row, features)
-        for block, described in training
-        for row, features in zip(block.utterances, desk.load(described), strict=True)
-        if features
-    ]
+    """Frames beyond the first few megabytes stay on disk until they are asked for."""
+    loaded, n_bytes = [], 0
+    for block, described in training:
+        for n, features in enumerate(desk.load(described)):
+            if features and features.frames is not None:
+                n_bytes += features.frames.nbytes
+                if n_bytes > _FRAME_BYTES_HELD:
+                    features = _Shelved(features.vector, desk, described, n)
+            if features:
+                loaded.append((block.utterances[n], features))
+    return loaded
 
 
 def _example(row: Utterance, features: Features) -> Example:
