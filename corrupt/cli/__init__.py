@@ -12,6 +12,7 @@ import sys
 import typer
 
 from corrupt import __version__
+from corrupt.core.atomic import NO_SPACE
 from corrupt.core.errors import CorruptError
 
 app = typer.Typer(
@@ -46,6 +47,8 @@ for _module in pkgutil.iter_modules(__path__):
 def main() -> None:
     """Run a command, and turn any error into one line. CORRUPT_DEBUG=1 keeps the traceback."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # After an interrupted run, the pool's tracker of semaphores would report its tidying up.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     try:
         app(prog_name="corrupt")
     except Exception as error:
@@ -58,5 +61,9 @@ def _describe(error: Exception) -> str:
     if isinstance(error, CorruptError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        place = f"{error.filename}: " if error.filename else ""
+        cure = "; make room and run again" if error.errno in NO_SPACE else ""
+        return f"{place}{error.strerror}{cure}"
+    if isinstance(error, MemoryError):
+        return "out of memory; use fewer --jobs, or cut long recordings into stretches"
     return f"{type(error).__name__}: {' '.join(str(error).split())} (CORRUPT_DEBUG=1 shows where)"

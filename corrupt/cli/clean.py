@@ -1,10 +1,7 @@
-import shutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from corrupt.core.errors import CorruptError
 
 
 def command(
@@ -14,12 +11,7 @@ def command(
     ] = Path(),
 ) -> None:
     """Clear the cache of finished work. Outputs stay."""
-    from corrupt.core.cache import CACHE
-    from corrupt.core.locking import alone_in
+    from corrupt.core.cache import CACHE, Cache
 
-    cache = folder / CACHE
-    if not cache.is_dir():
-        raise CorruptError(f"{folder}: has no cache")
-    with alone_in(cache):
-        shutil.rmtree(cache)
-    print(f"Cleared {cache}")
+    freed = Cache(folder / CACHE).clear()
+    print(f"Cleared {folder / CACHE}, which frees {freed / 1e6:,.0f} MB")

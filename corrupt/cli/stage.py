@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 import typer
@@ -11,8 +12,14 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Run one stage of a project. `dvc repro` calls this."""
+    from corrupt.core.cache import CACHE
+    from corrupt.core.locking import alone_in
     from corrupt.core.pool import Pool
+    from corrupt.core.workers import end_with
     from corrupt.pipeline import stages
 
+    if "DVC_STAGE" in os.environ:
+        end_with(os.getppid())
     pool = Pool(jobs, scheduler)
-    print(stages.plan(pool) if name == "plan" else stages.run(name, pool))
+    with alone_in(CACHE.parent):
+        print(stages.plan(pool) if name == "plan" else stages.run(name, pool))

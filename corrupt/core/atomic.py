@@ -1,23 +1,40 @@
 """Writing files so that a crash or a full disk leaves nothing that looks complete."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""The numbers of the errors of a full disk, a spent quota and a limit on the size of files."""
+
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, which takes the place of `path` if the block ends well."""
+def replacing(path: Path, staging: Path | None = None) -> Iterator[Path]:
+    """A hidden path to write to, which takes the place of `path` if the block ends well.
+
+    It lies beside `path`, or in `staging`, a folder above it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    partial = (staging or path.parent) / f".{os.urandom(8).hex()}.partial"
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    with replacing(path) as partial:
+def write_atomically(path: Path, content: bytes | str, staging: Path | None = None) -> None:
+    with replacing(path, staging) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def remove_partials(folder: Path) -> None:
+    """Remove what killed writers left in this folder. No other may be at work in it."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
+        partial.unlink(missing_ok=True)

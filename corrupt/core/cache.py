@@ -1,21 +1,33 @@
-"""Finished work on disk, named by what went into it and written by atomic rename."""
+"""Finished work on disk, named by what went into it and written by atomic rename.
+
+Syncing each entry to disk would cost more than making most of them. So a power cut can leave one
+short or blank, and an entry counts only while it matches its CRC.
+"""
 
 import os
 import pickle
 import shutil
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from corrupt.core.atomic import replacing, write_atomically
+from corrupt.core.errors import CorruptError
+from corrupt.core.locking import LOCK, alone_in
 
 CACHE = Path(".corrupt", "cache")
 """Within a project, or the output folder of an evaluation."""
 
+_CRC_OF_SEALED = bytes.fromhex("1cdf4421")  # that of any bytes that are followed by their own
+
 
 @dataclass(frozen=True)
 class Cache:
-    """A key with a suffix holds a file's bytes. Any other holds a pickled value."""
+    """A key with a suffix holds a file's bytes, and has its CRC beside it.
+
+    Any other holds a pickled value, followed by its CRC.
+    """
 
     root: Path
 
@@ -23,28 +35,72 @@ class Cache:
         return Path(f"{self.root}/{key[:2]}/{key}")
 
     def __contains__(self, key: str) -> bool:
-        return self.path(key).exists()
+        """Whether the entry is there and whole, which takes reading it."""
+        try:
+            with self.path(key).open("rb") as file:
+                expected = self._seal(key).read_bytes() if "." in key else _CRC_OF_SEALED
+                return _crc(file) == expected
+        except FileNotFoundError:
+            return False
 
     def load(self, key: str) -> Any:
-        return pickle.loads(self.path(key).read_bytes())
+        with self.path(key).open("rb") as file:
+            return pickle.load(file)
 
     def store(self, key: str, value: Any) -> None:
-        write_atomically(self.path(key), value if "." in key else pickle.dumps(value, protocol=5))
+        if "." in key:
+            write_atomically(self.path(key), value, self.root)
+            self._write_seal(key)
+            return
+        with replacing(self.path(key), self.root) as partial, partial.open("w+b") as file:
+            pickle.dump(value, file, protocol=5)
+            file.seek(0)
+            file.write(_crc(file))
 
     def publish(self, key: str, path: Path) -> None:
         """Show a cached file at `path` too."""
         _link(self.path(key), path)
 
     def adopt(self, key: str, path: Path) -> None:
-        """Take back a published file that the cache lacks, as after `dvc pull`."""
-        if key not in self and path.exists():
-            _link(path, self.path(key))
+        """Take back a published file that is known to be whole, as after `dvc pull`."""
+        _link(path, self.path(key))
+        self._write_seal(key)
+
+    def clear(self) -> int:
+        """Remove every entry, and count the bytes that this frees."""
+        if not self.root.is_dir():
+            raise CorruptError(f"{self.root}: there is no cache here")
+        with alone_in(self.root.parent), alone_in(self.root):
+            files = (path.stat() for path in self.root.rglob("*") if path.is_file())
+            freed = sum(file.st_size for file in files if file.st_nlink == 1)
+            for entry in self.root.iterdir():
+                if entry.is_dir():
+                    shutil.rmtree(entry)
+                elif entry.name != LOCK:
+                    entry.unlink()
+        return freed
+
+    def _seal(self, key: str) -> Path:
+        return self.path(f"{key}.crc")
+
+    def _write_seal(self, key: str) -> None:
+        with self.path(key).open("rb") as file:
+            write_atomically(self._seal(key), _crc(file), self.root)
+
+
+def _crc(file: BinaryIO) -> bytes:
+    crc = 0
+    while chunk := file.read(1 << 16):
+        crc = zlib.crc32(chunk, crc)
+    return crc.to_bytes(4, "little")
 
 
 def _link(existing: Path, new: Path) -> None:
     """A second name that takes no space, or a copy where the file system has no such thing."""
-    with replacing(new) as partial:
-        try:
-            os.link(existing, partial)
-        except OSError:
+    new.parent.mkdir(parents=True, exist_ok=True)
+    new.unlink(missing_ok=True)
+    try:
+        os.link(existing, new)
+    except OSError:
+        with replacing(new) as partial:
             shutil.copyfile(existing, partial)

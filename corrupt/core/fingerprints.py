@@ -3,7 +3,9 @@
 import ast
 import importlib.util
 import json
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -11,28 +13,37 @@ from pathlib import Path
 from corrupt.core.atomic import write_atomically
 from corrupt.core.checksums import digest, file_checksum, file_stamp
 from corrupt.core.component import Component
+from corrupt.core.watch import Watch
 
 _LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "scikit-learn", "pyroomacoustics")
+_code: dict[tuple[str, ...], str] = {}
 
 
 class Fingerprints:
-    """Fingerprints components. A file's checksum is kept in `memo` until the file changes."""
+    """Fingerprints components. A file's checksum is kept in `memo` until the file changes.
 
-    def __init__(self, memo: Path) -> None:
-        self._memo = memo
-        self._checksums = json.loads(memo.read_bytes()) if memo.exists() else {}
+    The files that go into a fingerprint are put under `watch`.
+    """
+
+    def __init__(self, memo: Path, watch: Watch | None = None) -> None:
+        self._memo, self._watch = memo, watch or Watch()
+        self._checksums: dict[str, str] = {}
+        with suppress(FileNotFoundError, zlib.error):  # a damaged memo only costs time
+            self._checksums = json.loads(zlib.decompress(memo.read_bytes()))
         self._of_path: dict[Path, object] = {}
 
     def of(self, component: Component) -> str:
         kinds = [kind for kind in type(component).__mro__ if issubclass(kind, Component)]
+        modules = *component.code(), *(kind.__module__ for kind in kinds)
+        self._watch.add(code_files(*modules))
         n_known = len(self._checksums)
         contents = [self._content(path) for path in component.files()]
         if len(self._checksums) > n_known:
-            write_atomically(self._memo, json.dumps(self._checksums))
+            write_atomically(self._memo, zlib.compress(json.dumps(self._checksums).encode(), 0))
         return digest(
             str(component),
             component.model_dump(mode="json", exclude=_component_fields(component)),
-            code_fingerprint(*component.code(), *(kind.__module__ for kind in kinds)),
+            code_fingerprint(*modules),
             contents,
             [self.of(part) for part in component.parts()],
         )
@@ -43,6 +54,7 @@ class Fingerprints:
                 entries = [one for one in sorted(path.iterdir()) if not one.name.startswith(".")]
                 self._of_path[path] = digest([(one.name, self._content(one)) for one in entries])
             else:
+                self._watch.add([path])
                 if (stamp := file_stamp(path)) not in self._checksums:
                     self._checksums[stamp] = file_checksum(path)
                 self._of_path[path] = self._checksums[stamp]
@@ -54,9 +66,20 @@ def _component_fields(component: Component) -> set[str]:
     return {name for name, value in component if isinstance(value, Component)}
 
 
-@cache
 def code_fingerprint(*modules: str) -> str:
     """Of these modules, what they import from their own project, and the numerical libraries."""
+    if modules not in _code:
+        _code[modules] = digest(sorted(map(_with_data, code_files(*modules))), _library_versions())
+    return _code[modules]
+
+
+def code_in_use() -> dict[tuple[str, ...], str]:
+    """Every fingerprint of code that this process has given, for another machine to match."""
+    return dict(_code)
+
+
+@cache
+def code_files(*modules: str) -> frozenset[Path]:
     files: set[Path] = set()
     for module in modules:
         spec = importlib.util.find_spec(module)
@@ -64,7 +87,7 @@ def code_fingerprint(*modules: str) -> str:
             origin = Path(spec.origin)
             depth = module.count(".") + (origin.stem == "__init__")
             _follow(origin, origin.parents[depth], files)
-    return digest(sorted(map(_with_data, files)), _library_versions())
+    return frozenset(files)
 
 
 def _follow(file: Path, root: Path, seen: set[Path]) -> None:

@@ -1,5 +1,6 @@
 """Function calls that are remembered on disk, so that a run computes only what is new."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict, dataclass
@@ -7,17 +8,22 @@ from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any, Generic, Literal, TypeVar
 
+from corrupt.core.atomic import NO_SPACE
 from corrupt.core.cache import Cache
 from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError, IncompatibleError, SourceError
-from corrupt.core.fingerprints import code_fingerprint
+from corrupt.core.fingerprints import code_files, code_fingerprint
 from corrupt.core.pool import Pool
+from corrupt.core.watch import Watch
 
 T = TypeVar("T", covariant=True)
 V = TypeVar("V")
 
+_KEPT_BYTES = 200_000_000
+_WORK_FOR_A_CHECK = 50  # times as long as the check takes, which is long for many noise files
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Result(Generic[T]):
     """Stands for the value of a job. As an argument, it makes one job wait for another."""
 
@@ -43,13 +49,21 @@ class Desk:
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
         self._latest: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._kept: dict[str, Any] = {}
+        self._kept_bytes = 0
 
     def load(self, result: Result[V]) -> V:
         return self.cache.load(result.key)  # type: ignore[no-any-return]
 
     def keep(self, result: Result[V]) -> V:
-        """`load`, once for the batch."""
-        return self.latest(result, None, lambda: self.load(result))
+        """`load`, once for the batch, as long as all that is kept stays small."""
+        if result.key not in self._kept:
+            n_bytes = self.cache.path(result.key).stat().st_size
+            if self._kept_bytes + n_bytes > _KEPT_BYTES:
+                return self.latest("too large to keep", result, lambda: self.load(result))
+            self._kept[result.key] = self.load(result)
+            self._kept_bytes += n_bytes
+        return self._kept[result.key]  # type: ignore[no-any-return]
 
     def latest(self, slot: Hashable, key: Hashable, make: Callable[[], V]) -> V:
         """The value of `make`, which is called again only when the key in this slot changes."""
@@ -59,12 +73,12 @@ class Desk:
         return self._latest[slot][1]  # type: ignore[no-any-return]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Job:
     key: str
     function: Callable[..., object]
     arguments: tuple[object, ...]
-    needs: list[str]
+    needs: tuple[str, ...]
     batch: Hashable
     single_worker: bool
 
@@ -74,10 +88,11 @@ class Jobs:
 
     An argument is a plain value, a list, or an object with a `key` that tells all about it. Such
     an object may also have `needs`, the results that it loads, and `single_worker`.
+    A run stops, and stores nothing more, once a file under `watch` has changed.
     """
 
     def __init__(self, cache: Cache, pool: Pool) -> None:
-        self.cache, self._pool = cache, pool
+        self.cache, self.watch, self._pool = cache, Watch(), pool
         self._refusals: dict[str, Refusal] = {}
         self._jobs: dict[str, _Job] = {}
 
@@ -98,7 +113,7 @@ class Jobs:
             needs = [one for one in keyed if isinstance(one, Result)]
             needs += [need for one in keyed for need in getattr(one, "needs", ())]
             single = any(getattr(one, "single_worker", False) for one in keyed)
-            keys = [need.key for need in needs]
+            keys = tuple(need.key for need in needs)
             self._jobs[key] = _Job(key, function, arguments, keys, batch or key, single)
         return Result(key)
 
@@ -111,11 +126,12 @@ class Jobs:
             if job.key in missing:
                 by_function[job.function].append(job)
                 order.add(job.function, *{self._jobs[need].function for need in job.needs})
+        self.watch.add(code_files(*{function.__module__ for function in by_function}))
         for function in order.static_order():
             self._run_all(by_function[function], function.__name__.replace("_", " ").strip())
 
     def load(self, result: Result[V]) -> V:
-        return Desk(self.cache).load(result)
+        return self.cache.load(result.key)  # type: ignore[no-any-return]
 
     def refusal(self, *results: Result[object]) -> Refusal | None:
         """Why the first of these that has no value has none."""
@@ -140,7 +156,7 @@ class Jobs:
                 batches[job.single_worker].setdefault(job.batch, []).append(job)
         for single, pool in ((False, self._pool), (True, Pool(jobs=1))):
             tasks = list(batches[single].values())
-            for refusals in pool.map(partial(_run_batch, self.cache), tasks, label):
+            for refusals in pool.map(partial(_run_batch, self.cache, self.watch), tasks, label):
                 self._refusals.update(refusals)
 
 
@@ -153,18 +169,30 @@ def _describe(value: Any, keyed: list[Any]) -> object:
     return value
 
 
-def _run_batch(cache: Cache, jobs: list[_Job]) -> dict[str, Refusal]:
-    desk, refusals = Desk(cache), {}
+def _run_batch(cache: Cache, watch: Watch, jobs: list[_Job]) -> dict[str, Refusal]:
+    """Values wait to be stored until a check shows that their keys still tell the truth."""
+    desk, refusals, waiting, next_check = Desk(cache), {}, {}, 0.0
     for job in jobs:
-        try:
-            value = job.function(desk, *job.arguments)
-        except SourceError:
-            raise
-        except IncompatibleError as error:
-            refusals[job.key] = Refusal("incompatible", str(error))
-        except Exception as error:
-            kind = "" if isinstance(error, CorruptError) else f"{type(error).__name__}: "
-            refusals[job.key] = Refusal("failed", kind + " ".join(str(error).split()))
+        if isinstance(outcome := _attempt(desk, job), Refusal):
+            refusals[job.key] = outcome
         else:
-            cache.store(job.key, value)
+            waiting[job.key] = outcome
+        if (now := time.monotonic()) >= next_check or job is jobs[-1]:
+            watch.check()
+            next_check = now + _WORK_FOR_A_CHECK * (time.monotonic() - now)
+            while waiting:
+                cache.store(*waiting.popitem())
     return refusals
+
+
+def _attempt(desk: Desk, job: _Job) -> object:
+    """The job's value or a Refusal. An error that no component is to blame for ends the run."""
+    try:
+        return job.function(desk, *job.arguments)
+    except IncompatibleError as error:
+        return Refusal("incompatible", str(error))
+    except Exception as error:
+        if isinstance(error, SourceError) or getattr(error, "errno", None) in NO_SPACE:
+            raise
+        kind = "" if isinstance(error, CorruptError) else f"{type(error).__name__}: "
+        return Refusal("failed", kind + " ".join(str(error).split()))

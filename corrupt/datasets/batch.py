@@ -14,7 +14,7 @@ from corrupt.audio.filters import resample
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.audio.reading import probe, read
 from corrupt.audio.writing import FORMATS, encode, format_of, to_pcm
-from corrupt.core.atomic import write_atomically
+from corrupt.core.atomic import remove_partials, write_atomically
 from corrupt.core.errors import CorruptError, about
 from corrupt.core.pool import Pool
 
@@ -59,7 +59,7 @@ class Batch:
 
         A file that fails does not stop the others. All failures are raised together at the end.
         """
-        from corrupt.manifests.stored import write_manifest
+        from corrupt.core.locking import alone_in
         from corrupt.manifests.utterance import mirrored_paths, utterances
 
         if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
@@ -72,7 +72,16 @@ class Batch:
         inputs = [source, *self.protected, *(row.path for row in rows)]
         _refuse_overwriting(inputs, [out / RECORDS, *paths])
 
-        pairs = list(zip(rows, paths, strict=True))
+        with alone_in(out):
+            for folder in {path.parent for path in paths}:
+                remove_partials(folder)
+            self._mirror(manifest, list(zip(rows, paths, strict=True)), out, pool)
+
+    def _mirror(
+        self, manifest: "pd.DataFrame", pairs: list[tuple["Utterance", Path]], out: Path, pool: Pool
+    ) -> None:
+        from corrupt.manifests.stored import write_manifest
+
         tasks = [pairs[n : n + _FILES_IN_A_TASK] for n in range(0, len(pairs), _FILES_IN_A_TASK)]
         if pool == Pool() and manifest["duration"].sum() < _WORTH_WORKERS_S:
             pool = Pool(jobs=1)
@@ -86,7 +95,7 @@ class Batch:
             table = table.assign(**columns, start=np.nan, end=np.nan, channel=None)
             write_manifest(table, out / RECORDS, relative=True)
         if failures := [outcome for outcome in outcomes if isinstance(outcome, str)]:
-            summary = f"{len(failures)} of {len(rows)} clips could not be made"
+            summary = f"{len(failures)} of {len(pairs)} clips could not be made"
             raise CorruptError("\n  ".join([f"{summary}:", *failures]))
 
     def _format_for(self, source: Path) -> str:

@@ -68,6 +68,7 @@ def shard_bytes(
         compression={"record": "zstd"},
         use_dictionary=False,
         write_statistics=False,
+        write_page_checksum=True,
     )
     return bytes(file.getvalue())
 
@@ -86,7 +87,7 @@ def _cells(clip: Clip, audio: bool) -> dict[str, Any]:
 
 def read_rows(path: Path, *, audio: bool = True) -> pa.Table:
     """A shard as a table, with or without its audio column."""
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
         version = (file.schema_arrow.metadata or {}).get(b"corrupt.shard")
         if version is None:
             raise CorruptError(f"{path}: is not a shard")
@@ -94,6 +95,15 @@ def read_rows(path: Path, *, audio: bool = True) -> pa.Table:
             raise CorruptError(f"{path}: was written by a newer version of corrupt; upgrade")
         columns = [name for name in _SCHEMA.names if audio or name != "audio"]
         return file.read(columns, use_threads=False)
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a shard can be read, and its pages match their checksums."""
+    try:
+        read_rows(path)
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def read_shard(path: Path) -> Iterator[Clip | Failure]:

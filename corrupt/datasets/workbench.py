@@ -1,17 +1,21 @@
 """The corrupted clips of a block: read from their shard if it is stored, or else made."""
 
 from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 
 from corrupt.audio.clip import Clip
 from corrupt.audio.writing import from_pcm, to_pcm
-from corrupt.core.checksums import digest
+from corrupt.core.checksums import digest, file_checksum, file_stamp
 from corrupt.core.errors import CorruptError, SourceError, about
 from corrupt.core.jobs import Desk
+from corrupt.core.watch import changed
 from corrupt.corruptions.rendering import Renderer
 from corrupt.corruptions.sound import Sound
 from corrupt.datasets.blocks import Block
 from corrupt.datasets.condition import Condition
 from corrupt.datasets.shards import read_shard, shard_bytes
+from corrupt.manifests.utterance import Utterance
 
 
 def shard_key(block: Block, condition: Condition, *, audio: bool = True) -> str:
@@ -36,25 +40,42 @@ def corrupted(desk: Desk, block: Block, condition: Condition) -> list[Clip]:
 
 
 def rendered(desk: Desk, block: Block, condition: Condition) -> list[tuple[Clip, Sound]]:
-    """Each clip, newly made, beside its speech and noise kept apart."""
+    """Each clip, newly made, beside its source and its noise as it was emitted."""
+
+    def render(utterance: Utterance, renderer: Renderer) -> tuple[Clip, Sound]:
+        with about(utterance.path), about(condition):
+            clip = condition.chain.render(renderer, utterance.id, condition.seed, condition.part)
+        source = renderer.sound.source
+        return clip, Sound(source, source, emitted=renderer.sound.emitted)
 
     def make() -> list[tuple[Clip, Sound]]:
-        renderers = desk.latest(
-            "sources", block.key, lambda: [Renderer(*one.read()) for one in block.utterances]
-        )
-        made = []
-        for utterance, renderer in zip(block.utterances, renderers, strict=True):
-            with about(utterance.path), about(condition):
-                clip = condition.chain.render(
-                    renderer, utterance.id, condition.seed, condition.part
-                )
-            made.append((as_stored(clip) if condition.chain.links else clip, renderer.sound))
-        return made
+        rows = block.utterances
+        if block.has_long_clip:
+            made = [render(row, _renderer(row)) for row in rows]
+        else:
+            renderers = desk.latest("sources", block.key, lambda: list(map(_renderer, rows)))
+            made = list(map(render, rows, renderers))
+        return [(as_stored(clip), sound) for clip, sound in made] if condition.chain.links else made
 
     try:
         return desk.latest("rendered", (block.key, condition.key), make)
     except (CorruptError, OSError) as error:
         raise SourceError(str(error)) from error
+
+
+def _renderer(utterance: Utterance) -> Renderer:
+    """Of the audio that the utterance's checksum stands for, and of no other."""
+    path, stamp = utterance.path, file_stamp(utterance.path)
+    if _checksum(path, stamp) == utterance.checksum:
+        renderer = Renderer(*utterance.read())
+        if file_stamp(path) == stamp:
+            return renderer
+    raise changed(path)
+
+
+@lru_cache(maxsize=4096)
+def _checksum(path: Path, stamp: str) -> str:
+    return file_checksum(path)
 
 
 def as_stored(clip: Clip) -> Clip:

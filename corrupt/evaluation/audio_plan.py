@@ -22,7 +22,7 @@ _CONDITIONS_IN_A_BATCH = 18
 class AudioPlan:
     def __init__(self, grid: Grid, protocol: Protocol, jobs: Jobs) -> None:
         self.grid, self.protocol, self.jobs = grid, protocol, jobs
-        self.fingerprints = Fingerprints(jobs.cache.root / "checksums.json")
+        self.fingerprints = Fingerprints(jobs.cache.root / "checksums.memo", jobs.watch)
         self._conditions: dict[object, Condition] = {}
         self._positions: dict[str, int] = {}
 
@@ -44,7 +44,7 @@ class AudioPlan:
     def batch(self, block: Block, condition: Condition) -> tuple[str, int]:
         """Neighbouring conditions share steps, so one worker takes a run of them."""
         position = self._positions.setdefault(condition.key, len(self._positions))
-        return block.key, position // _CONDITIONS_IN_A_BATCH
+        return block.key, position // (1 if block.has_long_clip else _CONDITIONS_IN_A_BATCH)
 
     @cached_property
     def corrupted_blocks(self) -> list[Block]:

@@ -1,6 +1,7 @@
 """Writing an evaluation into a folder."""
 
 import json
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from corrupt import __version__
-from corrupt.core.atomic import write_atomically
+from corrupt.core.atomic import remove_partials, write_atomically
 from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError
 from corrupt.datasets.naming import condition_folder
@@ -26,6 +27,7 @@ _LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "scikit-learn")
 def save(evaluation: Evaluation, plan: AudioPlan, manifest: pd.DataFrame, folder: Path) -> None:
     """results.parquet goes first and comes back last, so that it stands for a whole run."""
     (folder / "results.parquet").unlink(missing_ok=True)
+    remove_partials(folder)
     _save_scores(evaluation, plan, folder / "scores")
     write_csv(evaluation.tables["results"], folder / "results.csv")
     write_atomically(folder / "metrics.json", _json(_headlines(evaluation.tables["means"])))
@@ -48,8 +50,9 @@ def refuse_failures(results: pd.DataFrame) -> None:
 def _save_scores(evaluation: Evaluation, plan: AudioPlan, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for earlier in folder.glob("*.parquet"):
-        if b"corrupt.scores" in (pq.read_schema(earlier).metadata or {}):
-            earlier.unlink()
+        with suppress(ValueError, OSError):  # a damaged one is replaced below
+            if b"corrupt.scores" in (pq.read_schema(earlier).metadata or {}):
+                earlier.unlink()
     for condition, result in evaluation.scores.items():
         plan.jobs.cache.publish(result.key, folder / f"{condition_folder(condition)}.parquet")
 

@@ -1,6 +1,7 @@
 """What is known of audio files, kept so that an unchanged corpus need not be opened again."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -75,8 +76,8 @@ def remembering(path: Path | None, pool: Pool) -> Iterator[Memo]:
     """A memo that starts from the file at `path`, and leaves in it what was asked for."""
     memo = Memo(pool)
     if path:
-        with suppress(FileNotFoundError, ValueError, KeyError):  # losing it only costs time
-            memo.known = json.loads(path.read_bytes())[__version__]
+        with suppress(FileNotFoundError, zlib.error, KeyError):  # losing it only costs time
+            memo.known = json.loads(zlib.decompress(path.read_bytes()))[__version__]
     try:
         yield memo
     except BaseException:
@@ -85,4 +86,5 @@ def remembering(path: Path | None, pool: Pool) -> Iterator[Memo]:
         raise
     finally:
         if path and memo.used != memo.known:
-            write_atomically(path, json.dumps({__version__: memo.used}))
+            # zlib's checksum tells a damaged memo.
+            write_atomically(path, zlib.compress(json.dumps({__version__: memo.used}).encode(), 0))

@@ -7,6 +7,7 @@ from pathlib import Path
 from corrupt.core.errors import CorruptError
 from corrupt.core.jobs import Result
 from corrupt.datasets.naming import condition_folder
+from corrupt.datasets.shards import is_whole
 from corrupt.pipeline.project import Project
 
 _FLAC_BYTES_A_SAMPLE = 1.4  # noisy speech hardly compresses
@@ -56,17 +57,19 @@ def shards_of(project: Project, suite: str, *, enhanced: bool) -> list[Shard]:
 
 def adopt_published(project: Project) -> None:
     """Put pulled shards into the cache, as DVC deletes the outputs of a stage that it reruns."""
+    cache = project.plan.jobs.cache
     for stage in ("corrupted", "enhanced"):
         (folder := project.folder / "data" / stage).mkdir(parents=True, exist_ok=True)
         for path in folder.rglob("*.parquet"):
-            project.plan.jobs.cache.adopt(path.name, path)
+            if not cache.path(path.name).exists() and is_whole(path):
+                cache.adopt(path.name, path)
 
 
 def budget(project: Project, shards: list[Shard]) -> str:
     """What a run will make, in a sentence. Refuses if the disk cannot hold it."""
     plan, grid = project.plan, project.grid
     distinct = {shard.result: shard for shard in shards}
-    new = [shard for result, shard in distinct.items() if result.key not in plan.jobs.cache]
+    new = [one for one in distinct.values() if not plan.jobs.cache.path(one.result.key).exists()]
     stored = project.params.store == "audio"
     n_bytes = sum(s.n_samples * _FLAC_BYTES_A_SAMPLE * stored + s.n_clips * 500 for s in new)
     if new:

@@ -1,0 +1,69 @@
+"""Worker processes, which see what the run that they serve sees, and never outlive their parent."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, cast
+
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_IDLE_S = 300
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Where a run finds relative paths and the user's own modules."""
+
+    folder: str
+    import_paths: tuple[str, ...]
+
+    @classmethod
+    def here(cls) -> Self:
+        folder, installed = str(Path.cwd()), (sys.prefix, sys.base_prefix)
+        own = [os.path.realpath(one) for one in sys.path if not one.startswith(installed)]
+        return cls(folder, tuple(dict.fromkeys([*own, folder])))
+
+    def enter(self, parent: int) -> None:
+        # Ctrl-C reaches the whole process group, and the parent answers it for all.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        end_with(parent)
+        os.chdir(self.folder)
+        sys.path += [one for one in self.import_paths if one not in sys.path]
+
+
+def shared_workers(n_workers: int | None) -> Executor:
+    """This process's workers, by default one a core. They stay for its next piece of work."""
+    from joblib.externals import loky
+
+    options = _options(Surroundings.here())
+    return cast(Executor, loky.get_reusable_executor(n_workers or loky.cpu_count(), **options))
+
+
+def new_worker(surroundings: Surroundings) -> Executor:
+    from joblib.externals import loky
+
+    return cast(Executor, loky.ProcessPoolExecutor(1, **_options(surroundings)))
+
+
+def end_with(parent: int) -> None:
+    """End this process when its parent ends, even by `kill -9`."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _options(surroundings: Surroundings) -> dict[str, Any]:
+    return {
+        "timeout": _IDLE_S,
+        "env": _ONE_THREAD,
+        "initializer": Surroundings.enter,
+        "initargs": (surroundings, os.getpid()),
+    }
