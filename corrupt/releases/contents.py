@@ -1,0 +1,117 @@
+"""The tables of a release, from a project: its clips, and the speech and files behind them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corrupt.core.errors import CorruptError
+from corrupt.core.jobs import Result
+from corrupt.core.locking import alone_in
+from corrupt.corruptions.chain import CLEAN, Chain
+from corrupt.corruptions.link import Link
+from corrupt.datasets.blocks import Block
+from corrupt.datasets.shards import read_rows
+from corrupt.manifests.columns import ALWAYS, WHERE_KNOWN
+from corrupt.manifests.names import common_folder
+from corrupt.pipeline.outputs import adopt_published
+from corrupt.pipeline.project import Project
+from corrupt.releases.recipes import is_built_in
+from corrupt.releases.sources import files_in
+
+_CLIPS_IN_A_PART = 1024
+
+
+def whole_manifest(project: Project) -> pd.DataFrame:
+    """The corpus and any separate background, with each file's `.source` and `.name` in that.
+
+    A user's own columns may hold anything, so only those that results are broken down by stay.
+    """
+    frames = {"corpus": project.manifest}
+    if project.corpus.background is not None:
+        frames["background"] = project.corpus.background.assign(split="background")
+    named = [
+        frame.assign(**{".source": source, ".name": _relative(frame, project.sources.get(source))})
+        for source, frame in frames.items()
+    ]
+    manifest = pd.concat(named, ignore_index=True)
+    if repeated := manifest["id"][manifest["id"].duplicated()].tolist():
+        raise CorruptError(f"the corpus and the background both have the id {repeated[0]}")
+    kept = {*ALWAYS, *WHERE_KNOWN, "synthetic", *project.grid.settings.breakdowns}
+    return manifest[[name for name in manifest.columns if name in kept or name.startswith(".")]]
+
+
+def _relative(manifest: pd.DataFrame, source: Path | None) -> list[str]:
+    """From the source's folder if it holds the files, and else from the deepest that does."""
+    paths = [Path(path).as_posix() for path in manifest["path"]]
+    root = common_folder(paths)
+    if source and source.is_dir() and Path(root).is_relative_to(source.resolve()):
+        root = f"{source.resolve().as_posix()}/"
+    return [path.removeprefix(root) for path in paths]
+
+
+def clip_parts(project: Project) -> Iterator[list[dict[str, Any]]]:
+    """The rows of the shards, a few utterances at a time, each under all of its conditions.
+
+    In that order, records that share draws lie together, and steps are shared in a rebuild.
+    """
+    plan, shards = project.plan, _shards(project)
+    with alone_in(plan.jobs.cache.root):
+        adopt_published(project)
+        plan.jobs.run(shard for _, some in shards for shard in some)
+        for block, some in shards:
+            tables = [read_rows(plan.jobs.cache.path(one.key), audio=False) for one in some]
+            by_utterance = list(zip(*(table.to_pylist() for table in tables), strict=True))
+            step = max(1, _CLIPS_IN_A_PART // len(some))
+            for first in range(0, len(block.utterances), step):
+                yield [row for rows in by_utterance[first : first + step] for row in rows]
+
+
+def _shards(project: Project) -> list[tuple[Block, list[Result[bytes]]]]:
+    """The tested blocks under every condition, and the others clean. Each utterance comes once."""
+    plan, stored = project.plan, project.params.store == "audio"
+    chains = {str(chain): chain for _, chain in plan.grid.conditions}.values()
+    untested = plan.protocol.enrol + plan.protocol.background
+    conditions = [(block, list(chains)) for block in plan.corrupted_blocks]
+    conditions += [(block, [Chain(CLEAN)]) for block in untested]
+    return [
+        (block, [plan.corrupted_shard(block, plan.tested(c), stored and bool(c.links)) for c in cs])
+        for block, cs in conditions
+    ]
+
+
+def drawn_names(record: str) -> Iterator[str]:
+    """The recordings that a record drew: names within a source or, for babble, ids."""
+    if '"file": ' in record:
+        names: list[str] = []
+        json.loads(record, object_hook=lambda values: names.append(str(values.get("file"))))
+        yield from names
+
+
+def outside_files(project: Project, drawn: set[str]) -> dict[tuple[str, str], Path]:
+    """The files that the conditions read, by source and name. Those never drawn are left out."""
+    links = {str(one.spec): one for _, chain in project.grid.conditions for one in chain.links}
+    return {
+        (source, name): path
+        for link in links.values()
+        for source, name, path in _files_of(link, project)
+        if not name or name in drawn or not is_built_in(link.name)
+    }
+
+
+def _files_of(link: Link, project: Project) -> Iterator[tuple[str, str, Path]]:
+    values = list(link.step.model_dump().values())
+    if "corpus" in values:  # babble, whose talkers are in the manifest
+        return
+    named_first = sorted(project.sources.items(), key=lambda source: source[0] not in values)
+    for path in (path for root in link.step.files() for path in files_in(root)):
+        holders = [(name, root) for name, root in named_first if path.is_relative_to(root)]
+        if not holders or (is_built_in(link.name) and holders[0][0] not in values):
+            raise CorruptError(
+                f"{link.spec}: reads {path}, which a release could not name; "
+                "give the step a file or a folder under sources, not a table"
+            )
+        source, root = holders[0]
+        yield source, "" if path == root else path.relative_to(root).as_posix(), path

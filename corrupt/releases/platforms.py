@@ -1,0 +1,45 @@
+"""All that decides a clip's last bit, and nothing that names a machine."""
+
+import pkgutil
+import platform
+from importlib.metadata import version
+
+import numpy as np
+import soundfile
+from threadpoolctl import threadpool_info
+
+from corrupt import __version__, corruptions
+from corrupt.core.checksums import digest
+from corrupt.core.fingerprints import code_fingerprint
+
+_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "soundfile", "soxr", "pyroomacoustics")
+
+
+def this_platform() -> dict[str, str]:
+    modules = pkgutil.iter_modules(corruptions.__path__, "corrupt.corruptions.")
+    return {
+        "corrupt": __version__,
+        "code": code_fingerprint("corrupt.synthetic.corpus", *(one.name for one in modules)),
+        "python": ".".join(platform.python_version_tuple()[:2]),
+        "system": " ".join([platform.system(), platform.machine(), *platform.libc_ver()]).strip(),
+        **{library: version(library) for library in _LIBRARIES},
+        "libsndfile": soundfile.__libsndfile_version__,
+        "numpy_instructions": _numpy_instructions(),
+        "numba_target": _numba_target(),
+        "blas_kernels": " ".join(
+            sorted({one["architecture"] for one in threadpool_info() if one.get("architecture")})
+        ),
+    }
+
+
+def _numpy_instructions() -> str:
+    extensions = np.show_config("dicts")["SIMD Extensions"]
+    return " ".join(extensions.get("baseline", []) + extensions.get("found", []))
+
+
+def _numba_target() -> str:
+    """The processor that numba compiles for, and a digest of the features that it may use."""
+    from numba.core.registry import cpu_target
+
+    _, processor, features = cpu_target.target_context.codegen().magic_tuple()
+    return f"{processor} {digest(features)[:8]}"

@@ -1,0 +1,188 @@
+"""Writing a release."""
+
+import io
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from ruamel.yaml import YAML
+
+from corrupt.audio.writing import to_pcm
+from corrupt.core.atomic import write_atomically
+from corrupt.core.checksums import file_checksum
+from corrupt.core.component import OnlySources
+from corrupt.core.errors import CorruptError, unknown
+from corrupt.corruptions.rendering import Renderer
+from corrupt.datasets.signatures import samples_checksum
+from corrupt.manifests.names import without_suffix
+from corrupt.manifests.stored import write_manifest
+from corrupt.manifests.tables import read_parquet, write_parquet
+from corrupt.pipeline.params import PARAMS_FORMAT
+from corrupt.pipeline.project import PARAMS, Project
+from corrupt.releases.card import data_card
+from corrupt.releases.contents import clip_parts, drawn_names, outside_files, whole_manifest
+from corrupt.releases.croissant import croissant
+from corrupt.releases.freshness import require_up_to_date
+from corrupt.releases.platforms import this_platform
+from corrupt.releases.privacy import Places
+from corrupt.releases.rebuilding import export_names, write_audio
+from corrupt.releases.recipes import Recipes
+from corrupt.releases.release import (
+    CLIP_SCHEMA,
+    CLIPS,
+    HEADER,
+    LABEL,
+    MANIFEST,
+    RELEASE_FORMAT,
+    SOURCES,
+    Header,
+    Imprint,
+    Release,
+)
+from corrupt.releases.sources import signatures
+
+_RESULTS = ("results.parquet", "means.parquet", "effects.parquet")
+
+
+def publish(project: Project, out: Path, imprint: Imprint, *, audio: bool = False) -> str:
+    """Write the whole release or nothing, and say what was written."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise CorruptError(f"{out}: exists already, and a release is never overwritten")
+    for source in imprint.credits.keys() - project.sources.keys():
+        raise unknown("source", source, project.sources)
+    require_up_to_date(project)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".", out.parent) as partial:
+        (folder := Path(partial, "release")).mkdir()
+        _write(project, folder, imprint, audio)
+        folder.replace(out)
+    n_clips = pq.read_metadata(out / CLIPS).num_rows
+    megabytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
+    unstated = [key for key in ("license", "url", "creators", "date") if not getattr(imprint, key)]
+    note = f" It states no {', '.join(unstated)}; see `corrupt release --help`." * bool(unstated)
+    return f"Released {n_clips:,} clips in {out} ({megabytes:,.2f} MB).{note}"
+
+
+def _write(project: Project, folder: Path, imprint: Imprint, audio: bool) -> None:
+    places, manifest = Places(project.folder, project.sources), whole_manifest(project)
+    ids, drawn = _write_clips(project, _portable(manifest), places, folder / CLIPS)
+    used = manifest[manifest["id"].isin(ids | drawn)]
+    _write_manifest(project, used, places, folder / MANIFEST)
+    speech = zip(used[".source"], used[".name"], used["path"], strict=True)
+    files = {(source, name): Path(path) for source, name, path in speech}
+    found = _write_sources(project, files | outside_files(project, drawn), folder / SOURCES)
+    _write_trials(project, folder / "trials.parquet")
+    _write_params(project, places, folder / PARAMS)
+    _write_results(project.folder / "evaluation", places, folder)
+    header = Header(
+        format=RELEASE_FORMAT,
+        imprint=imprint,
+        platform=None,
+        synthetic_voices="corpus" not in project.sources,
+        checksums={path.name: file_checksum(path) for path in sorted(folder.iterdir())},
+    )
+    if _made_here(project, Release(folder, header)):
+        header = header.model_copy(update={"platform": this_platform()})
+    release = Release(folder, header)
+    if audio:
+        write_audio(release, found, folder / "audio", "flac", project.pool, allow_code=True)
+    write_atomically(folder / HEADER, _json(header.model_dump()))
+    write_atomically(folder / "README.md", data_card(release, project.grid, audio))
+    write_atomically(folder / "croissant.json", _json(croissant(release, audio)))
+
+
+def _portable(manifest: pd.DataFrame) -> pd.DataFrame:
+    above = manifest[".source"].map({"corpus": "", "background": "background/"})
+    return manifest.assign(path=above + manifest[".name"]).drop(columns=[".source", ".name"])
+
+
+def _write_clips(
+    project: Project, manifest: pd.DataFrame, places: Places, path: Path
+) -> tuple[set[str], set[str]]:
+    """Gives the ids of the utterances, and the names of the recordings that were drawn."""
+    names, seen, drawn = export_names(manifest), set[str](), set[str]()
+    options = {"compression_level": 9, "use_dictionary": False, "write_statistics": False}
+    with pq.ParquetWriter(path, CLIP_SCHEMA, compression="zstd", **options) as writer:
+        for part in clip_parts(project):
+            # With a trial list, an utterance can be both tested and enrolled.
+            clips = [clip for clip in part if clip["id"] not in seen]
+            seen.update(clip["id"] for clip in clips)
+            for clip in clips:
+                clip["name"] = without_suffix(names.path(clip["id"], clip["condition"]))
+                clip["bits"] = json.loads(clip["record"])["bits"]
+                drawn.update(drawn_names(clip["record"]))
+            cure = "give utterances ids of their own, and give steps the names of sources"
+            places.refuse_in((clip["record"] for clip in clips), "a clip's record", cure)
+            if clips:
+                writer.write_table(pa.Table.from_pylist(clips, CLIP_SCHEMA))
+    return seen, drawn
+
+
+def _write_manifest(project: Project, used: pd.DataFrame, places: Places, path: Path) -> None:
+    manifest = _portable(used)
+    places.refuse_in(manifest["path"], "a file's name", "gather the corpus under one folder")
+    labels = manifest.columns.difference(["id", "path", "speaker", "text"])
+    manifest = manifest.assign(**dict(places.hidden_in(manifest[labels]).items()))
+    places.refuse_in(manifest.astype(str).stack().dropna(), "the manifest", "take it out")
+    facts = project.manifest.attrs
+    manifest.attrs = {key: facts.get(key) for key in ("split_by", "sessions_unknown", "left_out")}
+    write_manifest(manifest, path)
+
+
+def _write_sources(
+    project: Project, files: dict[tuple[str, str], Path], path: Path
+) -> dict[str, Path]:
+    """Gives the files by their checksums."""
+    table = pd.DataFrame(list(files), columns=["source", "name"])
+    table = table.join(pd.DataFrame(signatures(list(files.values()), project.pool)))
+    write_parquet(table, path, LABEL)
+    return dict(zip(table["checksum"], files.values(), strict=True))
+
+
+def _write_trials(project: Project, path: Path) -> None:
+    trials = project.plan.protocol.trials
+    enrol = pd.Categorical.from_codes(trials.model, pd.Index(trials.models))
+    test = pd.Categorical.from_codes(trials.test, pd.Index(trials.tests))
+    write_parquet(
+        pd.DataFrame({"enrol": enrol, "test": test, "target": trials.target}), path, LABEL
+    )
+
+
+def _write_params(project: Project, places: Places, path: Path) -> None:
+    """The values alone, as a comment may say anything."""
+    values = project.params.model_dump(mode="json", exclude_unset=True)
+    values.get("manifest", {}).pop("root", None)
+    sources = {name: f"sources/{name}" for name in project.sources}
+    text = io.StringIO()
+    YAML().dump({"format": PARAMS_FORMAT, **places.hidden(values), "sources": sources}, text)
+    write_atomically(path, text.getvalue())
+
+
+def _write_results(evaluation: Path, places: Places, folder: Path) -> None:
+    for name in _RESULTS:
+        table = read_parquet(evaluation / name)
+        write_parquet(places.hidden_in(table.to_pandas()), folder / name, table.schema.metadata)
+    run = json.loads((evaluation / "run.json").read_bytes())
+    write_atomically(folder / "run.json", _json(places.hidden(run)))
+
+
+def _made_here(project: Project, release: Release) -> bool:
+    """Whether one utterance comes out the same under every condition, as pulled shards may not."""
+    utterance = project.plan.corrupted_blocks[0].utterances[0]
+    sources = {k: v for _, chain in project.grid.conditions for k, v in chain.sources.items()}
+    recipes, renderer = Recipes(OnlySources(sources), allow_code=True), Renderer(*utterance.read())
+
+    def comes_out_the_same(clip: dict[str, Any]) -> bool:
+        made = recipes.make(renderer, json.loads(clip["record"]))
+        checksum: str = clip["checksum"]
+        return samples_checksum(to_pcm(made.samples, clip["bits"]), made.rate) == checksum
+
+    return all(comes_out_the_same(clip) for clip in release.clips(0) if clip["id"] == utterance.id)
+
+
+def _json(values: dict[str, Any]) -> str:
+    return json.dumps(values, indent=2, ensure_ascii=False) + "\n"

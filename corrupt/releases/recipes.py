@@ -1,0 +1,48 @@
+"""Making clips from a release's records, with no code but what the user allows."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from corrupt.audio.clip import Clip
+from corrupt.core.component import OnlySources
+from corrupt.core.errors import CorruptError
+from corrupt.core.notation import Spec
+from corrupt.corruptions.chain import recorded_steps
+from corrupt.corruptions.rendering import DrawnStep, Renderer
+from corrupt.corruptions.step import STEPS, Step
+
+
+def is_built_in(step: str) -> bool:
+    return STEPS.built_in(Spec.parse(step).name.lower()) is not None
+
+
+def refuse_outside_code(steps: set[str]) -> None:
+    if outside := sorted(step for step in steps if not is_built_in(step)):
+        raise CorruptError(
+            f"the release needs code that is not part of corrupt: {', '.join(outside)}; "
+            "if you have that code and trust it, add --allow-code"
+        )
+
+
+@dataclass(frozen=True)
+class Recipes:
+    """Builds a step once, however many records hold it."""
+
+    sources: OnlySources
+    allow_code: bool
+    _built: dict[str, Step] = field(default_factory=dict)
+
+    def make(self, renderer: Renderer, record: dict[str, Any]) -> Clip:
+        return renderer.render(self.steps(record))
+
+    def steps(self, record: dict[str, Any]) -> list[DrawnStep]:
+        steps = []
+        for entry in record["steps"]:
+            key = json.dumps([entry["step"], entry["version"], entry["parameters"]])
+            if key not in self._built:
+                if not self.allow_code:
+                    refuse_outside_code({entry["step"]})
+                [(self._built[key], _)] = recorded_steps(record | {"steps": [entry]}, self.sources)
+            steps.append((self._built[key], entry | {"measured": None}))
+        return steps

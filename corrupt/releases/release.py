@@ -1,0 +1,126 @@
+"""A release as it lies on disk, and opening one. Nothing that it names is opened or imported."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import Field
+
+from corrupt.core.checksums import file_checksum
+from corrupt.core.errors import CorruptError, about
+from corrupt.core.validation import Parameters
+from corrupt.datasets.signatures import N_PROJECTIONS
+from corrupt.manifests.stored import stored_facts
+from corrupt.manifests.tables import read_parquet
+
+RELEASE_FORMAT = 1
+HEADER = "release.json"
+CLIPS, MANIFEST, SOURCES = "clips.parquet", "manifest.parquet", "sources.parquet"
+LABEL = {b"corrupt.release": str(RELEASE_FORMAT)}
+
+CLIP_SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        ("condition", pa.string()),
+        ("name", pa.string()),
+        ("sample_rate", pa.int32()),
+        ("n_samples", pa.int64()),
+        ("bits", pa.int32()),
+        ("record", pa.string()),
+        ("checksum", pa.string()),
+        ("fingerprint", pa.list_(pa.float32(), N_PROJECTIONS)),
+    ],
+    metadata=LABEL,
+)
+
+# A root, a drive, `..`, an empty part or a control character, in either system's spelling.
+_LEAVES_FOLDER = re.compile(r"(^|/)\.{0,2}(/|$)|^\w:|[\\\x00-\x1f]")
+
+
+class Imprint(Parameters):
+    """What only the publisher knows. What is not given is left unstated."""
+
+    name: str = Field("corrupt-benchmark", min_length=1)
+    version: str = Field("1.0.0", pattern=r"^\d+\.\d+\.\d+$")
+    license: str | None = None
+    url: str | None = Field(None, pattern=r"^https?://\S+$")
+    creators: tuple[str, ...] = ()
+    date: str | None = None
+    credits: dict[str, str] = Field(default_factory=dict)
+
+
+class Header(Parameters):
+    """release.json."""
+
+    format: int
+    imprint: Imprint
+    platform: dict[str, str] | None
+    """None if the clips were not made where they were released."""
+    synthetic_voices: bool
+    checksums: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Release:
+    folder: Path
+    header: Header
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        if not (path := folder / HEADER).is_file():
+            raise CorruptError(f"{folder}: has no {HEADER}; name a folder from `corrupt release`")
+        with about(path):
+            header = _checked_header(path.read_bytes())
+        for name in (CLIPS, MANIFEST, SOURCES):
+            path = folder / name
+            if not path.is_file() or file_checksum(path) != header.checksums.get(name):
+                raise CorruptError(f"{path}: is missing or damaged; copy the release again")
+        return cls(folder, header)
+
+    def manifest(self) -> pd.DataFrame:
+        table = read_parquet(self.folder / MANIFEST)
+        stored_facts(table, self.folder / MANIFEST)
+        frame: pd.DataFrame = table.to_pandas().astype({"channel": "Int64"})
+        return frame
+
+    def sources(self) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = read_parquet(self.folder / SOURCES).to_pylist()
+        for row in rows:
+            self._require_inside(row["source"] + (row["name"] and f"/{row['name']}"))
+        return rows
+
+    def parts(self) -> range:
+        """A part is a row group of the clips: a few utterances under every condition."""
+        return range(pq.read_metadata(self.folder / CLIPS).num_row_groups)
+
+    def clips(self, part: int, *, records: bool = True) -> list[dict[str, Any]]:
+        columns = [name for name in CLIP_SCHEMA.names if records or name != "record"]
+        with pq.ParquetFile(self.folder / CLIPS) as file:
+            table = file.read_row_group(part, columns, use_threads=False)
+        rows: list[dict[str, Any]] = table.to_pylist()
+        for row in rows:
+            self._require_inside(row["name"])
+        return rows
+
+    def _require_inside(self, name: str) -> None:
+        if _LEAVES_FOLDER.search(name):
+            raise CorruptError(f"{self.folder}: names {name!r}, which is no plain relative path")
+
+
+def _checked_header(content: bytes) -> Header:
+    try:
+        values = json.loads(content)
+        newer = values["format"] > RELEASE_FORMAT
+    except (ValueError, TypeError, KeyError):
+        raise CorruptError("is damaged; copy the release again") from None
+    if newer:
+        raise CorruptError(
+            f"a release of format {values['format']} is from a newer version of corrupt, and this "
+            f"one reads up to {RELEASE_FORMAT}; upgrade corrupt"
+        )
+    return Header.checked(values)
