@@ -58,7 +58,7 @@ def run(stage: str, pool: Pool) -> str:
     if name == "manifest":
         message = _write_manifests(project)
     elif name == "evaluate":
-        message = project.experiment.run(_EVALUATION)
+        message = _evaluate(project)
     elif name == "report":
         message = _write_report(project)
     else:
@@ -132,6 +132,17 @@ def _write_manifests(project: Project) -> str:
         design = msfm_design(tested, project.params.msfm, project.params.seed)
     write_parquet(design, folder / "msfm.parquet", {})
     return describe(manifest)
+
+
+def _evaluate(project: Project) -> str:
+    """A failed row stops DVC before the report, which would say what failed. So it is written."""
+    (results := _EVALUATION / "results.parquet").unlink(missing_ok=True)
+    try:
+        return project.experiment.run(_EVALUATION)
+    except CorruptError:
+        if results.exists():
+            _write_report(project)
+        raise
 
 
 def _write_report(project: Project) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from corrupt.report.effects import compared
-from corrupt.report.findings import Findings, having
+from corrupt.report.findings import Findings, Row, having
 from corrupt.report.rankings import hardest, n_conditions
 from corrupt.report.systems import MARK_NOTE
 from corrupt.report.wording import count, in_words, listed, percent
@@ -35,9 +35,13 @@ def cautions(findings: Findings) -> Iterator[str]:
     if noises := run["synthetic_noises"]:
         yield f"Synthetic stand-ins were used for {listed(noises)}."
     if n_sharing := run["speakers_sharing_a_session"]:
-        unknown = "Sessions are unknown, so enrolment and test clips may share one."
-        known = f"Enrolment and test clips share a session for {count(n_sharing, 'speaker')}."
-        yield f"{unknown if run['sessions_unknown'] else known} That flatters every system."
+        if run["sessions_unknown"]:
+            leak = "Sessions are unknown, so enrolment and test clips may share one."
+        elif run["split_by"] == "trial list":
+            leak = "A listed trial may pair two clips of one session."
+        else:
+            leak = f"Enrolment and test clips share a session for {count(n_sharing, 'speaker')}."
+        yield f"{leak} That flatters every system."
 
 
 def _best(findings: Findings) -> Iterator[Answer]:
@@ -46,19 +50,22 @@ def _best(findings: Findings) -> Iterator[Answer]:
         yield Answer("Best blind system", "None", "No blind system has an equal error rate (EER).")
         return
     best, *others = ranking
-    detail = f"Its equal error rate (EER) is {in_words(best, 'eer')}"
-    if findings.suites:
-        total = n_conditions(findings, "all")
-        share = "" if best["n_rows"] == total else f"{best['n_rows']} of "
-        detail += f" over {share}{count(total, 'corrupted condition')}"
-        for row in having(findings.means, suite="clean", system=best["system"]).to_dict("records"):
-            detail += f", and {percent(row['eer'])}%"
-    detail += " on clean speech." if detail.endswith("%") or not findings.suites else "."
+    detail = f"Its equal error rate (EER) is {in_words(best, 'eer')} {_scope(findings, best)}."
     if n_close := sum(row["eer_low"] <= best["eer_high"] for row in others):
         detail += f" Its interval overlaps with {n_close:,} of the {len(others):,} others."
     if best["uses_test_statistics"]:
         detail += f" {MARK_NOTE}"
     yield Answer("Best blind system", best["system"], detail)
+
+
+def _scope(findings: Findings, best: Row) -> str:
+    if not findings.suites:
+        return "on clean speech"
+    total = n_conditions(findings, "all")
+    share = "" if best["n_rows"] == total else f"{best['n_rows']} of "
+    clean = having(findings.means, suite="clean", system=best["system"])
+    on_clean = "".join(f", and {percent(eer)}% on clean speech" for eer in clean["eer"])
+    return f"over {share}{count(total, 'corrupted condition')}{on_clean}"
 
 
 def _worst(findings: Findings) -> Iterator[Answer]:
@@ -92,7 +99,7 @@ def _enhancers(findings: Findings) -> Iterator[Answer]:
 
 
 def _verdicts(clear: pd.DataFrame) -> str:
-    """Such as: helps 2 recognisers in masks and rooms, and harms 1 recogniser in clean."""
+    """Such as: helps 2 recognisers (masks and rooms), and harms 1 recogniser (clean)."""
     return ", and ".join(
         f"{verdict} {count(rows['recogniser'].nunique(), 'recogniser')} "
         f"({listed(list(rows['suite'].unique()), 4)})"

@@ -89,7 +89,7 @@ def heat_map(title: str, values: pd.DataFrame, best: float, worst: float) -> str
         shades = {"cmap": "Blues", "vmin": -0.05, "vmax": 1.15, "edgecolors": "white"}
         axes.pcolormesh(np.ma.masked_invalid(darkness), **shades)  # type: ignore[arg-type]
         for y, x in product(*map(range, cells.shape)):
-            text = "–" if np.isnan(cells[y, x]) else f"{cells[y, x]:.0f}"
+            text = "–" if np.isnan(cells[y, x]) else f"{cells[y, x]:.1f}"
             colour = "white" if darkness[y, x] > 0.62 else _INK
             axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", color=colour)
         axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
@@ -133,9 +133,9 @@ def _plot(
 
     def draw(axes: Axes) -> None:
         lines = []
-        for one in series:
-            look = _look(one)
-            lines += axes.plot(one.x, one.y, **look | style)
+        for n, one in enumerate(series):
+            look, depth = _look(one), 3 - n / 10  # the first is the baseline, so it is on top
+            lines += axes.plot(one.x, one.y, zorder=depth, **look | style)
             if one.band:
                 axes.fill_between(one.x, *one.band, color=look["color"], alpha=0.12, linewidth=0)
         axes.locator_params(nbins=5)

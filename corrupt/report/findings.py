@@ -114,7 +114,7 @@ def _without_paths(table: pd.DataFrame, seen: dict[str, str]) -> pd.DataFrame:
             seen[match[0]] = f"…{n_alike + 1 if n_alike else ''}/{name}"
         return seen[match[0]]
 
-    for column in table.select_dtypes("str"):
+    for column in (name for name in table.columns if table[name].dtype == "str"):
         texts = {text: _PATH.sub(shortened, text) for text in table[column].dropna().unique()}
         if any(text != short for text, short in texts.items()):
             table[column] = table[column].map(texts)

@@ -9,7 +9,7 @@ from corrupt.audio.levels import headroom_gain
 from corrupt.audio.writing import encode, to_pcm
 from corrupt.datasets.shards import Failure
 from corrupt.report.charts import chart
-from corrupt.report.findings import Findings
+from corrupt.report.findings import Findings, having
 from corrupt.report.inspection import draw_spectrogram, loudest_density_db
 
 LONGEST_S = 4.0
@@ -42,18 +42,18 @@ class Sample:
 
 
 def samples(findings: Findings, voice: Voice) -> Iterator[Sample]:
-    """Under each suite's middle condition, and its best enhancer: a blind one if there is one."""
+    """Under each suite's hardest condition, and its best enhancer: a blind one if there is one."""
     clean = voice.under("clean", "none")
     assert isinstance(clean, Clip)  # only an enhancer fails on a clip
     take = partial(_take, top_db=loudest_density_db(_start_of(clean)), top_khz=clean.rate / 2000)
     original = take("Clean", clean)
     for suite in findings.suites[:_MOST_SUITES]:
-        rows = findings.by_damage(suite, findings.best(suite)["system"])
-        condition = rows[len(rows) // 2]["condition"]
+        condition = findings.by_damage(suite, findings.best(suite)["system"])[-1]["condition"]
         takes = [original, take("Corrupted", voice.under(condition, "none"))]
         systems = findings.ranking(suite) + findings.ranking(suite, oracles=True)
-        n_rows = max(row["n_rows"] for row in systems)
-        for row in [r for r in systems if r["enhancer"] != "none" and r["n_rows"] == n_rows][:1]:
+        # An enhancer with no result under this condition may have crashed there.
+        worked = set(having(findings.results, condition=condition, status="ok")["enhancer"])
+        for row in [one for one in systems if one["enhancer"] in worked - {"none"}][:1]:
             clip = voice.under(condition, row["enhancer"])
             takes.append(take(f"Enhanced by {row['treatment']}", clip))
         yield Sample(suite, condition, takes)

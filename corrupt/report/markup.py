@@ -42,38 +42,41 @@ def markdown(table: Table) -> str:
         f"<!-- {SIGNATURE} -->\n",
         f"**{escaped(table.title)}.** {escaped(table.legend)}\n",
         line(table.header),
-        line("---" if side == "l" else "--:" for side in _alignment(table)),
+        line("---" if n < table.n_text_columns else "--:" for n in range(len(table.header))),
         *(line(map(_plain, row)) for row in table.rows),
     ]
     return "\n".join(lines) + "\n"
 
 
 def latex(table: Table) -> str:
+    """As wide as the page: names wrap, and intervals stand beneath their figures."""
+
     def escaped(text: str) -> str:
         return one_line(text).translate(_LATEX)
 
-    def line(texts: Iterable[str]) -> str:
-        return " & ".join(map(escaped, texts)) + r" \\"
+    def stacked(cell: Cell) -> str:
+        text = escaped(f"{cell.text} {cell.verdict}".strip())
+        both = rf"{text}\\\scriptsize {escaped(cell.note)}"
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{both}\end{{tabular}}" if cell.note else text
 
+    n = table.n_text_columns
+    rows = [[*(escaped(_plain(c)) for c in row[:n]), *map(stacked, row[n:])] for row in table.rows]
+    columns = r">{\raggedright\arraybackslash}X" * n + "r" * (len(table.header) - n)
     lines = [
-        rf"% {SIGNATURE}. It needs \usepackage{{booktabs}} and \usepackage[T1]{{fontenc}}.",
+        rf"% {SIGNATURE}. Needs \usepackage{{booktabs,tabularx}} and \usepackage[T1]{{fontenc}}.",
         r"\begin{table*}",
-        r"\centering\small",
+        r"\small",
         rf"\caption{{{escaped(table.title)}. {escaped(table.legend)}}}",
-        rf"\begin{{tabular}}{{{_alignment(table)}}}",
+        rf"\begin{{tabularx}}{{\linewidth}}{{{columns}}}",
         r"\toprule",
-        line(table.header),
+        " & ".join(map(escaped, table.header)) + r" \\",
         r"\midrule",
-        *(line(map(_plain, row)) for row in table.rows),
+        *(" & ".join(row) + r" \\" for row in rows),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabularx}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
-
-
-def _alignment(table: Table) -> str:
-    return ("l" * table.n_text_columns).ljust(len(table.header), "r")
 
 
 def _plain(cell: Cell) -> str:

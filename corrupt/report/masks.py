@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from corrupt.datasets.naming import condition_folder
 from corrupt.report.charts import COLOURS, Series, heat_map, line_chart
 from corrupt.report.content import Cell, Figure, Gallery, Section, Table
 from corrupt.report.findings import Findings, Row, having
+from corrupt.report.systems import with_caveats
 from corrupt.report.wording import ABSENT, METRIC_NAMES, percent
 
-_MOST_PANELS, _MOST_ROWS, _MOST_MASKS = 6, 30, 8
+_MOST_PANELS, _MOST_ROWS, _MOST_MASKS = 6, 30, 6
 _PLACE = ["microphone", "distance"]
 _RATES = ("accuracy", "precision", "recall")
 
@@ -22,12 +22,12 @@ def face_masks(findings: Findings) -> Section:
 
 def _heat_maps(findings: Findings) -> Iterator[Gallery]:
     for suite in findings.suites:
-        system = findings.best(suite)["system"]
-        rows = having(findings.results, suite=suite, system=system).dropna(subset="mask")
+        best = findings.best(suite)
+        rows = having(findings.results, suite=suite, system=best["system"]).dropna(subset="mask")
         if rows["mask"].nunique() > 1:
             places = [_place(*cells) for cells in rows[_PLACE].itertuples(index=False)]
             rows = rows.assign(place=places, environment=rows["environment"].fillna(suite))
-            yield from (_gallery(suite, system, rows, metric) for metric in findings.metrics)
+            yield from (_gallery(suite, best, rows, metric) for metric in findings.metrics)
 
 
 def _place(microphone: str, distance: float) -> str:
@@ -35,7 +35,7 @@ def _place(microphone: str, distance: float) -> str:
     return ", ".join(names + [f"{distance:g} m"] * pd.notna(distance)) or "all"
 
 
-def _gallery(suite: str, system: str, rows: pd.DataFrame, metric: str) -> Gallery:
+def _gallery(suite: str, best: Row, rows: pd.DataFrame, metric: str) -> Gallery:
     name, cell = METRIC_NAMES[metric], ["environment", "place", "mask"]
     order = rows.assign(first=pd.factorize(rows["microphone"])[0])
     rates = 100 * order.sort_values("first", kind="stable").groupby(cell, sort=False)[metric].mean()
@@ -46,10 +46,10 @@ def _gallery(suite: str, system: str, rows: pd.DataFrame, metric: str) -> Galler
         places, masks = panel.index.unique("place"), rows["mask"].unique()
         grid = panel.unstack().reindex(places[:_MOST_ROWS], columns=masks[:_MOST_MASKS])
         n_shown += grid.size
-        title = f"{name} in %, {environment}"
+        title = with_caveats(f"{environment}: {name} in %", best)
         stem = f"masks-{metric}-{condition_folder(suite)}-{number}"
         figures.append(Figure(stem, title, heat_map(title, grid, *ends)))
-    caption = f"For {system}, the best of this suite. Darker is worse."
+    caption = f"For {best['system']}, the best of this suite. Darker is worse."
     caption += " A cell is the mean of its conditions." * (len(rates) < len(rows))
     caption += f" Only {n_shown} of {len(rates)} cells fit." * (n_shown < len(rates))
     title = f"{name} by mask, microphone and distance: {suite}"
@@ -66,18 +66,15 @@ def _detector(detection: pd.DataFrame) -> Iterator[Table | Gallery]:
     yield Table("detector", "The mask detector", caption, header, list(map(_detected, rows)))
     curves = [row for row in rows if len(row["roc_fpr"])][: len(COLOURS)]
     series = [
-        Series(f"{row['enhancer']}, {row['suite']}", *_roc(row), colour)
+        Series(f"{row['enhancer']}, {row['suite']}", 100 * fpr, 100 * tpr, colour)
         for colour, row in enumerate(curves)
+        for fpr, tpr in [(row["roc_fpr"], row["roc_tpr"])]
     ]
     if series:
         axes = {"xlabel": "Unmasked clips flagged, %", "ylabel": "Masked clips flagged, %"}
         svg = line_chart("Mask detection", series, markers=False, **axes)
         figure = Figure("detector-roc", "The detector’s ROC curve", svg)
         yield Gallery(figure.description, "Guessing gives the diagonal.", [figure], folded=True)
-
-
-def _roc(row: Row) -> np.typing.NDArray[np.float64]:
-    return 100 * np.array([row["roc_fpr"], row["roc_tpr"]], float)
 
 
 def _detected(row: Row) -> list[Cell]:

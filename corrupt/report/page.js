@@ -1,6 +1,6 @@
 "use strict";
 
-const FIRST_ROWS = 15;
+const FIRST_ROWS = 12;
 const MORE_ROWS = 100;
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -36,7 +36,8 @@ function tableRow(row) {
   const figures = refusal
     ? [Object.assign(cell("text refusal", refusal), { colSpan: data.rates.length || 1 })]
     : data.rates.map((rate) => rateCell(rate, row));
-  const condition = cell("text", text("condition", row), text("suite", row));
+  const suite = text("suite", row);
+  const condition = cell("text", text("condition", row), suite === "clean" ? "" : suite);
   return element("tr", "", condition, cell("text", text("system", row)), ...figures);
 }
 

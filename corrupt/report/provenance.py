@@ -20,13 +20,13 @@ def provenance(findings: Findings, corpus_name: str | None) -> Section:
 
 
 def _data(run: dict[str, Any], corpus_name: str | None) -> dict[str, str]:
-    corpus = run["corpus"]
+    corpus, basis = run["corpus"], run["split_by"] or "given"
     name = "synthetic voices" if run["synthetic_voices"] else corpus_name
     about = [name, corpus["layout"] and f"{corpus['layout']} layout"]
     synthetic = ["the voices"] * run["synthetic_voices"] + run["synthetic_noises"]
     facts = {
         "Corpus": ", ".join(filter(None, [*about, f"checksum {corpus['checksum']}"])),
-        "Split by": run["split_by"] or "the manifest’s own column",
+        "Split": "as the corpus gives it" if basis == "given" else f"by {basis}".replace("_", " "),
         **{_SPLITS[split]: _size(size) for split, size in run["splits"].items()},
         "Synthetic": ", ".join(synthetic) or "nothing",
     }
@@ -57,14 +57,13 @@ def _refused(results: pd.DataFrame) -> Table:
     refused = results[results["status"] != "ok"].groupby(["status", "reason"])["system"]
     rows = [
         [
-            Cell(row["reason"], f"as in {row['first']}"),
-            Cell(row["status"]),
+            Cell(f"{row['status']}: {row['reason']}", f"as in {row['first']}"),
             Cell(f"{row['size']:,}"),
         ]
         for row in refused.agg(["first", "size"]).reset_index().to_dict("records")
     ]
     caption = "A failed row is a crash. An incompatible one is a combination that cannot exist."
-    return Table("no-result", "Rows with no result", caption, ["Reason", "Status", "Rows"], rows, 2)
+    return Table("no-result", "Rows with no result", caption, ["Reason", "Rows"], rows)
 
 
 def _unheard(results: pd.DataFrame) -> Table:

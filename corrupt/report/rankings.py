@@ -7,7 +7,7 @@ from corrupt.report.findings import Findings, Row, having
 from corrupt.report.wording import METRIC_NAMES, change_cell, count, rate_cell
 
 _WORST_OF_A_SUITE, _FEWEST_WORST = 3, 8
-_UNITS = "Rates are in %, with 95% intervals."
+_UNITS = "EER and accuracy are in %, with 95% intervals."
 
 
 def best_systems(findings: Findings) -> Section:
@@ -25,10 +25,10 @@ def worst_conditions(findings: Findings) -> Section:
     rows = hardest(findings)
     if not rows:
         return Section("conditions", "Hardest conditions", [])
-    header = ["Condition", *_titles(findings), "EER above clean"]
+    header, width = ["Condition", *_titles(findings), "EER above clean"], _full_width(rows)
     cells = [
-        [Cell(row["condition"], row["suite"]), *rates, change_cell(*_rise(row))]
-        for row, rates in zip(rows, _rates(findings, rows), strict=True)
+        [Cell(row["condition"], row["suite"]), *_rates(findings, row, width), _rise(row)]
+        for row in rows
     ]
     caption = f"The worst of each suite for {rows[0]['system']}. {_UNITS}"
     table = Table("hardest-conditions", "The conditions that hurt most", caption, header, cells)
@@ -57,14 +57,16 @@ def n_conditions(findings: Findings, suite: str) -> int:
 def _ranking(findings: Findings, *, oracles: bool) -> Table:
     rows = findings.ranking(findings.overall, oracles=oracles)
     total = n_conditions(findings, findings.overall)
-    header = ["System", *_titles(findings)]
+    # Blind systems and oracles are drawn on one scale.
+    width = _full_width(having(findings.means, suite=findings.overall).to_dict("records"))
+    header = ["System", *_titles(findings), METRIC_NAMES["min_dcf"]]
     cells = [
-        [_system(row, total), *rates]
-        for row, rates in zip(rows, _rates(findings, rows), strict=True)
+        [_system(row, total), *_rates(findings, row, width), rate_cell(row, "min_dcf")]
+        for row in rows
     ]
     on_clean = {row["system"]: row for row in findings.ranking("clean", oracles=oracles)}
     if findings.suites and on_clean:
-        header.append("EER when clean")
+        header.append("Clean EER")
         for row, line in zip(rows, cells, strict=True):
             line.append(rate_cell(on_clean.get(row["system"], {}), "eer"))
     scope = (
@@ -79,11 +81,11 @@ def _ranking(findings: Findings, *, oracles: bool) -> Table:
 
 def _best_of_suites(findings: Findings) -> Table:
     rows = [row for suite in ["clean", *findings.suites] for row in findings.ranking(suite)[:1]]
-    cells = [
-        [Cell(row["suite"], count(total, "condition")), _system(row, total), *rates]
-        for row, rates in zip(rows, _rates(findings, rows), strict=True)
-        for total in [n_conditions(findings, row["suite"])]
-    ]
+    cells = []
+    for row in rows:
+        total = n_conditions(findings, row["suite"])
+        names = Cell(row["suite"], count(total, "condition")), _system(row, total)
+        cells.append([*names, *_rates(findings, row, _full_width(rows))])
     header, caption = ["Suite", "System", *_titles(findings)], f"Means over the suite. {_UNITS}"
     return Table("best-of-suites", "The best blind system of each suite", caption, header, cells, 2)
 
@@ -97,11 +99,16 @@ def _titles(findings: Findings) -> list[str]:
     return [METRIC_NAMES[metric] for metric in findings.metrics]
 
 
-def _rates(findings: Findings, rows: list[Row]) -> list[list[Cell]]:
-    """EER, with bars on one scale, and accuracy."""
-    widths = {"eer": max((row["eer_high"] for row in rows if row["eer_high"] > 0), default=None)}
-    return [[rate_cell(row, name, widths.get(name)) for name in findings.metrics] for row in rows]
+def _rates(findings: Findings, row: Row, full_width: float | None) -> list[Cell]:
+    """EER with its bar, and accuracy."""
+    return [
+        rate_cell(row, name, full_width if name == "eer" else None) for name in findings.metrics
+    ]
 
 
-def _rise(row: Row) -> tuple[float, float, float]:
-    return row["eer_vs_clean"], row["eer_vs_clean_low"], row["eer_vs_clean_high"]
+def _full_width(rows: list[Row]) -> float | None:
+    return max((row["eer_high"] for row in rows if row["eer_high"] > 0), default=None)
+
+
+def _rise(row: Row) -> Cell:
+    return change_cell(row["eer_vs_clean"], row["eer_vs_clean_low"], row["eer_vs_clean_high"])

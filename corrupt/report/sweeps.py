@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from corrupt.datasets.naming import condition_folder
 from corrupt.report.charts import COLOURS, Series, line_chart
 from corrupt.report.content import Figure, Gallery, Section
 from corrupt.report.findings import Findings, Row, having
+from corrupt.report.systems import with_caveats
 from corrupt.report.wording import METRIC_NAMES
 
 MOST_PANELS = 12
@@ -63,14 +65,20 @@ def _galleries(findings: Findings, table: pd.DataFrame, x: _Quantity) -> Iterato
             continue
         if rows["rest"].nunique() > 1:
             rows = having(rows, system=best["system"])
-            place = pd.factorize(rows["rest"])[0]
-            rows = rows.assign(line=rows["rest"].replace("", "alone"), place=place)
-            subject = f"For {best['system']}, the best of this suite."
+            lines = rows["rest"].replace("", "alone")
+            rows = rows.assign(line=lines, place=pd.factorize(lines)[0])
+            rows["panel"] = [with_caveats(panel, best) for panel in rows["panel"]]
+            subject = f"For {best['system']}, the best of this suite. Bands are 95% intervals."
         else:
             place = rows["treatment"].map(shown_enhancers(findings, best))
             rows = rows.assign(line=rows["treatment"], place=place).dropna(subset="place")
             rows["panel"] = (rows["rest"] + " " + rows["panel"]).str.strip()
-            subject = f"For {best['recogniser']}, the best recogniser of this suite."
+            subject = (
+                f"For {best['recogniser']}, the best recogniser of this suite. "
+                f"The band is the 95% interval with {best['treatment']}."
+            )
+        # The bands of several enhancers would lie on top of each other.
+        rows["banded"] = rows["system"] == best["system"]
         for metric in findings.metrics:
             yield _gallery(suite, rows, x, metric, subject)
 
@@ -93,7 +101,8 @@ def _parted(condition: str, x: _Quantity) -> tuple[str, str]:
 def _gallery(suite: str, rows: pd.DataFrame, x: _Quantity, metric: str, subject: str) -> Gallery:
     name = METRIC_NAMES[metric]
     top = 1.04 * 100 * rows[[metric, f"{metric}_high"]].max().max()
-    settings = {"xlabel": x.axis, "ylabel": f"{name}, %", "ylim": (0, top if top > 0 else 1)}
+    settings: dict[str, Any] = {"xlabel": x.axis, "ylabel": f"{name}, %"}
+    settings["ylim"] = 0, top if top > 0 else 1
     panels = rows.groupby(["panel", rows["place"] // len(COLOURS)], sort=False)
     figures = [
         Figure(
@@ -103,7 +112,7 @@ def _gallery(suite: str, rows: pd.DataFrame, x: _Quantity, metric: str, subject:
         )
         for number, ((title, _), panel) in enumerate(islice(panels, MOST_PANELS), 1)
     ]
-    caption = f"{subject} Bands are 95% intervals.{x.note}"
+    caption = subject + x.note
     if len(panels) > MOST_PANELS:
         caption += f" These are the first {MOST_PANELS} of {len(panels)} charts."
     folded = metric != "eer" and len(figures) > _MOST_UNFOLDED
@@ -115,5 +124,5 @@ def _lines(panel: pd.DataFrame, x: str, metric: str) -> Iterator[Series]:
         columns = [x, metric, f"{metric}_low", f"{metric}_high"]
         across, y, low, high = line.sort_values(x)[columns].to_numpy(float).T
         colour, oracle = int(line["place"].iloc[0]), line["reference"].iloc[0] != "none"
-        band = 100 * low, 100 * high
+        band = (100 * low, 100 * high) if line["banded"].all() else None
         yield Series(str(label), across, 100 * y, colour % len(COLOURS), oracle, band)

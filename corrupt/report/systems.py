@@ -1,6 +1,7 @@
 """What systems are called, and how they are ranked. A name carries every caveat with it."""
 
-from typing import TypeAlias
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -15,6 +16,12 @@ def ranked(means: pd.DataFrame) -> pd.DataFrame:
     """By EER. A system that lacks some conditions comes last, as it may lack the hard ones."""
     order = ["n_rows", "eer", "accuracy"]
     return means.sort_values(order, ascending=[False, True, False], kind="stable")
+
+
+def with_caveats(title: str, system: Mapping[Any, Any]) -> str:
+    """For a chart that does not name its system, and may be shown without its caption."""
+    mark = f" {MARK}" if system["uses_test_statistics"] else ""
+    return title + _GIVEN[system["reference"]] + mark
 
 
 def enhancer_names(table: pd.DataFrame) -> Names:

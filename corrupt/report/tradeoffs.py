@@ -9,14 +9,14 @@ from corrupt.report.charts import Series, det_chart, scatter_chart
 from corrupt.report.content import Cell, Figure, Gallery, Section, Table
 from corrupt.report.findings import Findings, Row, having
 from corrupt.report.sweeps import MOST_PANELS, shown_enhancers
-from corrupt.report.wording import ABSENT, percent
+from corrupt.report.wording import ABSENT, count, percent
 
 _MOST_CURVES, _MOST_SCATTERS, _MOST_POINTS = 4, 3, 300
 _QUALITIES = {
     "stoi": "STOI",
     "si_sdr": "SI-SDR, dB",
     "pesq": "PESQ",
-    "segmental_snr": "Segmental SNR, dB",
+    "segmental_snr": "SegSNR, dB",
     "estoi": "ESTOI",
     "sdr": "SDR, dB",
     "snr": "SNR, dB",
@@ -24,10 +24,9 @@ _QUALITIES = {
 
 
 def det_curves(findings: Findings) -> Section:
-    suite_of_top = findings.overall
-    top = findings.ranking(suite_of_top) or findings.ranking(suite_of_top, oracles=True)
+    top = findings.ranking(findings.overall) or findings.ranking(findings.overall, oracles=True)
     on_clean = {row["system"]: ("clean", row["system"]) for row in top[:_MOST_CURVES]}
-    figures = list(_det(findings, "clean", "The best systems on clean speech", on_clean))
+    figures = list(_det(findings, "clean", "The best systems, on clean speech", on_clean))
     for suite in findings.suites[: MOST_PANELS - 1]:
         system = findings.best(suite)["system"]
         rows = findings.by_damage(suite, system)
@@ -71,7 +70,7 @@ def quality_against_recognition(findings: Findings) -> Section:
     figures = [_scatter(findings, best, rows, name) for name in names[:_MOST_SCATTERS]]
     caption = (
         f"A point for each condition and enhancer, with {best['recogniser']}. Quality is measured "
-        f"on at most {findings.run['settings']['quality_clips']} clips; higher is better. "
+        f"on at most {count(findings.run['settings']['quality_clips'], 'clip')}; higher is better. "
         "ρ is the rank correlation, without oracles."
     )
     gallery = Gallery("Does better audio mean fewer errors?", caption, figures)
@@ -89,7 +88,8 @@ def _scatter(findings: Findings, best: Row, rows: pd.DataFrame, quality: str) ->
     rho = blind.corr("spearman", min_periods=5).to_numpy()[0, 1]
     title = f"EER against {_QUALITIES[quality].partition(',')[0]}"
     title += "" if pd.isna(rho) else f" (ρ = {rho:z.2f})".replace("-", "−")
-    svg = scatter_chart(title, series, xlabel=_QUALITIES[quality], ylabel="EER, %", ylim=(0, None))
+    rates = 0, 110 * rows["eer"].max() or 1
+    svg = scatter_chart(title, series, xlabel=_QUALITIES[quality], ylabel="EER, %", ylim=rates)
     return Figure(f"quality-{quality}", title, svg)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from corrupt.report.content import Cell
 from corrupt.report.findings import Row
 
-METRIC_NAMES = {"eer": "EER", "accuracy": "Accuracy"}
+METRIC_NAMES = {"eer": "EER", "accuracy": "Accuracy", "min_dcf": "minDCF"}
 ABSENT = Cell("–")
 
 
@@ -15,7 +15,7 @@ def percent(rate: float) -> str:
 
 def points(change: float) -> str:
     """A change in percentage points, with its sign."""
-    return f"{100 * change:+z.1f}".replace("-", "−")
+    return f"{100 * change:+z.1f}".replace("-", "−").replace("+0.0", "0.0")
 
 
 def count(n: int, noun: str) -> str:
@@ -27,10 +27,11 @@ def rate_cell(row: Row, metric: str, full_width: float | None = None) -> Cell:
     if pd.isna(value := row.get(metric)):
         return ABSENT
     low, high = row[f"{metric}_low"], row[f"{metric}_high"]
+    written = "{:.3f}".format if metric == "min_dcf" else percent
     if pd.isna(low):
-        return Cell(percent(value))
+        return Cell(written(value))
     bar = (low / full_width, value / full_width, high / full_width) if full_width else None
-    return Cell(percent(value), f"{percent(low)} to {percent(high)}", bar=bar)
+    return Cell(written(value), f"{written(low)} to {written(high)}", bar=bar)
 
 
 def change_cell(change: float | None, low: float, high: float, verdict: str = "") -> Cell:

@@ -12,6 +12,7 @@ from sklearn.metrics import roc_curve
 
 from corrupt.core.errors import CorruptError
 from corrupt.core.pool import Pool
+from corrupt.evaluation.detection import detection_metrics
 from corrupt.evaluation.reverberation import in_bands
 from corrupt.pipeline import stages
 from corrupt.pipeline.project import Project
@@ -78,6 +79,37 @@ def test_an_oracle_or_an_incomplete_system_does_not_win(altered):
     blind = table_text(folder, "best-systems")
     assert "only 6 of 7 conditions" in blind and "† uses statistics" in blind
     assert "nlms" not in blind and "nlms" in table_text(folder, "oracles")
+
+
+def test_verdicts_are_the_corrected_ones_of_blind_enhancers(altered):
+    def judged(name, table):
+        if name == "effects":
+            verdicts = table["suite"].map({"masks": "helps", "noises": "helps", "rooms": "harms"})
+            table["verdict"] = verdicts.fillna("unclear")
+        return table
+
+    folder = altered(judged)
+    said = write_report(folder)
+    assert "peak_norm helps 1 recogniser (masks and noises), and harms 1 recogniser (rooms)" in said
+    assert "nlms" not in said
+    row = table_text(folder, "enhancer-effects-eer").splitlines()[-1].split(" | ")
+    assert [re.findall("helps|harms", cell) for cell in row[1:]] == [
+        [],
+        ["helps"],
+        ["helps"],
+        ["harms"],
+    ]
+
+
+def test_a_detector_is_shown(altered):
+    figures = detection_metrics([0.9, 0.2, 0.6, 0.1], [1, 0, 1, 0], [1, 1, 0, 0])
+    row = {"suite": "masks", "enhancer": "mask_detector", "reference": "none", "status": "ok"}
+    folder = altered(
+        lambda name, table: pd.DataFrame([row | figures]) if name == "detection" else table
+    )
+    write_report(folder)
+    assert "| 2 (of 4) | 2 | 50.0 | 50.0 | 50.0 | 0.75 |" in table_text(folder, "detector")
+    assert (folder / "report/figures/detector-roc.svg").exists()
 
 
 def only(**cells):
@@ -159,7 +191,7 @@ def test_labels_stay_text():
     assert r"| \<b\>\$a\_b\$ \& 5% \| \[x\]\*\\ -- # | −1 (2 to 3) |" in markdown(table)
     assert (
         r"\textless{}b\textgreater{}\$a\_b\$ \& 5\% \textbar{} {[}x{]}{*}\textbackslash{} -{}-{} \#"
-        r" & $-$1 (2 to 3) \\"
+        r" & \begin{tabular}[t]{@{}r@{}}$-$1\\\scriptsize 2 to 3\end{tabular} \\"
     ) in latex(table)
     labels = ["$x^2$ <b>", "_hidden", "話者\x07"]
     series = [Series(name, np.arange(2), np.arange(2), n) for n, name in enumerate(labels)]
@@ -203,6 +235,24 @@ def test_a_users_voices_are_embedded_only_when_asked_for(project, tmp_path):
         stamps.append({path.name: path.read_text() for path in tmp_path.glob(".corrupt/plan/*")})
     assert sample_voice(Project(tmp_path, Pool(1))) is None
     assert [name for name in stamps[0] if stamps[0][name] != stamps[1][name]] == ["report"]
+
+
+def test_a_crash_still_leaves_a_report_that_names_it(project, tmp_path, monkeypatch):
+    (tmp_path / "crashing.py").write_text(
+        "def enhance(samples, rate):\n    raise KeyError('<oops>')"
+    )
+    (tmp_path / "params.yaml").write_text(
+        f"sources: {{corpus: '{project / 'corpus.csv'}'}}\nsuites: {{quiet: ['gain:-6']}}\n"
+        "enhancers: [none, 'python:crashing.enhance']\nfeatures: mfcc\nclassifiers: cosine\n"
+        "evaluation: {quality_clips: 0}\nreport: {samples: true}"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    stages.plan(Pool(1))
+    with pytest.raises(CorruptError, match="2 of 4 rows failed"):
+        stages.run("evaluate", Pool(1))
+    page = Path("evaluation/report.html").read_text("utf-8")
+    assert "2 of 4 rows failed" in page and "&lt;oops&gt;" in page and page.count("<audio") == 2
 
 
 def test_the_repositorys_pipeline_is_the_template():
