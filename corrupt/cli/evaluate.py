@@ -18,7 +18,7 @@ def command(
     training: Annotated[
         Many, typer.Option(help="clean, matched:STEP or NAME=CHAIN;CHAIN. [default: clean]")
     ] = None,
-    fusion: Annotated[Many, typer.Option(help="Of two features: max, mean, weighted:W.")] = None,
+    fusion: Annotated[Many, typer.Option(help="max, mean, weighted:W, mean:over=all.")] = None,
     breakdown: Annotated[Many, typer.Option(help="A manifest column, such as gender.")] = None,
     quality: Annotated[Many, typer.Option(help="A quality metric. [default: all but pesq]")] = None,
     quality_clips: Annotated[int, typer.Option(help="Test clips to measure quality on.")] = 8,

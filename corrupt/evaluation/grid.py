@@ -78,10 +78,10 @@ class Grid:
                 if label == following:
                     raise CorruptError(f"{label} is listed twice")
         check_metrics(self.settings.quality)
-        if self.fusions and not self.fused_systems:
-            raise CorruptError(
-                "fusing scores needs two features of different kinds for one classifier"
-            )
+        for fusion in self.fusions:
+            if not self.fused_by(fusion):
+                kinds = " of different kinds" if fusion.over == "pairs" else ""
+                raise CorruptError(f"fusing scores needs two features{kinds} for one classifier")
         if self.n_rows > MAX_ROWS:
             raise CorruptError(f"the grid has {self.n_rows:,} rows; the limit is {MAX_ROWS:,}")
 
@@ -103,18 +103,25 @@ class Grid:
         crossed = product(self.features, self.classifiers)
         return [(f, c) for f, c in crossed if (str(f), str(c)) in wanted]
 
-    @cached_property
-    def fused_systems(self) -> list[tuple[tuple[Feature, Feature], Classifier]]:
-        """Whose scores are fused: a classifier's on any two features of different kinds."""
+    def fused_by(self, fusion: ScoreFusion) -> list[tuple[Sequence[Feature], Classifier]]:
+        """Whose scores it fuses: a classifier's on any two features of different kinds, or all."""
+        groups = [([f for f, c in self.systems if c is one], one) for one in self.classifiers]
+        if fusion.over == "all":
+            return [(features, classifier) for features, classifier in groups if len(features) > 1]
         return [
             ((first, second), classifier)
-            for (first, classifier), (second, other) in combinations(self.systems, 2)
-            if classifier is other and _kind(first) != _kind(second)
+            for features, classifier in groups
+            for first, second in combinations(features, 2)
+            if _kind(first) != _kind(second)
         ]
+
+    @cached_property
+    def fused_systems(self) -> list[tuple[Sequence[Feature], Classifier, ScoreFusion]]:
+        return [(*fused, fusion) for fusion in self.fusions for fused in self.fused_by(fusion)]
 
     @property
     def n_rows(self) -> int:
-        n_scored = len(self.systems) + len(self.fusions) * len(self.fused_systems)
+        n_scored = len(self.systems) + len(self.fused_systems)
         return len(self.conditions) * len(self.enhancers) * n_scored * len(self.trainings)
 
 

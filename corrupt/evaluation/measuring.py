@@ -21,12 +21,12 @@ ROW_LABELS = ("condition", "enhancer", "feature", "classifier", "training", "fus
 
 
 def fuse_scores(
-    desk: Desk, fusion: ScoreFusion, pair: Sequence[Result[Scored]], trials: TrialList
+    desk: Desk, fusion: ScoreFusion, parts: Sequence[Result[Scored]], trials: TrialList
 ) -> Scored:
-    first, second = map(desk.load, pair)
-    scores = fusion(first.scores, second.scores, trials.test)
+    singles = list(map(desk.load, parts))
+    scores = fusion([one.scores for one in singles], trials.test)
     n_scored = len(np.unique(trials.test[np.isfinite(scores)]))
-    n_failed_enrol = max(first.n_failed_enrol, second.n_failed_enrol)
+    n_failed_enrol = max(one.n_failed_enrol for one in singles)
     return Scored(scores, len(trials.tests) - n_scored, n_failed_enrol)
 
 
@@ -34,10 +34,11 @@ def set_threshold(
     desk: Desk, fusion: ScoreFusion | None, parts: Sequence[Result[Calibration | None]]
 ) -> float | None:
     """Where the two error rates are equal on training trials. None if there are no such trials."""
-    first, last = desk.load(parts[0]), desk.load(parts[-1])
-    if first is None or last is None or not np.array_equal(first.target, last.target):
+    found = [one for one in map(desk.load, parts) if one]
+    if len(found) < len(parts) or not all(np.array_equal(found[0].target, c.target) for c in found):
         return None
-    scores = fusion(first.scores, last.scores, first.clips) if fusion else first.scores
+    first = found[0]
+    scores = fusion([one.scores for one in found], first.clips) if fusion else first.scores
     return equal_error_threshold(scores, first.target)
 
 

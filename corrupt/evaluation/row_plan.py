@@ -111,10 +111,10 @@ class RowPlan:
                 setting, feature, classifier
             )
             yield str(feature), classifier, "none", scoring
-        for (pair, classifier), fusion in product(self.grid.fused_systems, self.grid.fusions):
-            parts = [single[id(feature), id(classifier)] for feature in pair]
+        for features, classifier, fusion in self.grid.fused_systems:
+            parts = [single[id(feature), id(classifier)] for feature in features]
             fused = self._fused(fusion, parts, setting.tested)
-            yield " & ".join(map(str, pair)), classifier, str(fusion), fused
+            yield " & ".join(map(str, features)), classifier, str(fusion), fused
 
     def _single(
         self, setting: _Setting, feature: Feature, classifier: Classifier
@@ -146,17 +146,17 @@ class RowPlan:
     def _fused(
         self, fusion: ScoreFusion, parts: list[Scoring | Refusal], tested: Condition
     ) -> Scoring | Refusal:
-        first, second = parts
-        if isinstance(first, Refusal):
-            return first
-        if isinstance(second, Refusal):
-            return second
+        scorings = []
+        for part in parts:
+            if isinstance(part, Refusal):
+                return part
+            scorings.append(part)
         if self._listed and fusion.standardise:
             return Refusal("incompatible", "standardising needs each clip against every speaker")
-        pair, trials = [first.scored, second.scored], self.protocol.trials
-        scored = self.jobs.add(fuse_scores, fusion, pair, trials, batch=tested.key)
-        threshold = self.jobs.add(set_threshold, fusion, [first.calibration, second.calibration])
-        return Scoring(scored, threshold, first.calibration)
+        singles, trials = [one.scored for one in scorings], self.protocol.trials
+        calibrations = [one.calibration for one in scorings]
+        scored = self.jobs.add(fuse_scores, fusion, singles, trials, batch=tested.key)
+        return Scoring(scored, self.jobs.add(set_threshold, fusion, calibrations), calibrations[0])
 
     def _system(
         self, setting: _Setting, feature: Feature, classifier: Classifier

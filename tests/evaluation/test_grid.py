@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from scipy.stats import zscore
 from sklearn.metrics import roc_curve
 
 from corrupt import CorruptError
@@ -145,6 +146,24 @@ def test_fused_scores_follow_their_rule(run, tmp_path):
     mfcc, pncc, highest, weighted = scores["score"].to_numpy().reshape(4, -1)
     assert np.array_equal(highest, np.maximum(mfcc, pncc))
     np.testing.assert_allclose(weighted, 0.7 * mfcc + 0.3 * pncc, atol=1e-6)
+
+
+def test_all_features_fuse_into_one_row(run, tmp_path):
+    features = ["mfcc", "mfcc:12", "gtcc"]
+    results = run(feature=features, fusion=["mean:over=all,standardise=true"])
+    assert list(results["feature"]) == [*features, "mfcc & mfcc:12 & gtcc"]
+    assert results["fpr"].notna().all()
+    scores = pd.read_parquet(tmp_path / "out/scores")
+    *singles, fused = scores["score"].to_numpy().reshape(4, scores["test"].nunique(), -1)
+    np.testing.assert_allclose(fused, zscore(singles, axis=2).mean(axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("fusion", "message"), [("mean:over=all", "two features for"), ("weighted:1,over=all", "only")]
+)
+def test_a_fusion_of_all_needs_several_features_and_no_weight(run, fusion, message):
+    with pytest.raises(CorruptError, match=message):
+        run(fusion=[fusion])
 
 
 @pytest.mark.parametrize("sides", ["test", "both"])
