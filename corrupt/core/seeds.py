@@ -7,10 +7,10 @@ every sample here is made from raw bits.
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias, TypeVar
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 T = TypeVar("T")
 Part: TypeAlias = Literal["all", "train", "test"]
@@ -57,10 +57,11 @@ def uniforms(seed: int, n: int) -> NDArray[np.float32]:
     return floats - np.float32(1 - 2**-24)
 
 
-def gaussians(seed: int, n: int) -> NDArray[np.float32]:
+def gaussians(seed: int, n: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """`n` standard normal samples, by Box and Muller. A longer run starts with the shorter one."""
     block = 256
     pairs = uniforms(seed, -(-n // (2 * block)) * 2 * block).reshape(-1, 2, block)
+    pairs = pairs.astype(dtype, copy=False)
     radius = np.sqrt(-2 * np.log(pairs[:, 0]))
     angle = np.float32(2 * np.pi) * pairs[:, 1]
     np.multiply(radius, np.cos(angle), out=pairs[:, 0])

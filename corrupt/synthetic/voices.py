@@ -22,6 +22,9 @@ _SHAPE_SPREADS = np.array([0.07, 0.06, 0.05, 0.025, 0.01], np.float32)
 _BANDWIDTHS_HZ = np.array([80, 100, 150, 220, 300, 400, 500, 600], np.float32)
 _NASAL_DAMPING_HZ = np.array([30, 250, 200, 200, 200, 200, 200, 200], np.float32)
 
+# An error in pitch adds up over a phrase, and processors disagree on the last bit of a float32.
+_EXACT = np.float64
+
 
 @dataclass(frozen=True)
 class Style:
@@ -60,8 +63,8 @@ class Voice:
 
     def factors(self, trait: str, spread: float, n: int) -> Samples:
         """`n` log-normal factors around 1."""
-        normal = sum(share * gaussians(dice.seed(trait), n) for dice, share in self.draws)
-        return np.exp(spread * normal, dtype=np.float32)
+        normal = sum(share * gaussians(dice.seed(trait), n, _EXACT) for dice, share in self.draws)
+        return np.asarray(np.exp(spread * normal), np.float32)
 
     def factor(self, trait: str, spread: float) -> float:
         return float(self.factors(trait, spread, 1)[0])
@@ -91,7 +94,7 @@ def _movements(
     voice: Voice, phones: list[Phone], style: Style, pitch_hz: float, dice: Dice
 ) -> Movements:
     def slips(name: str, spread: float) -> Samples:
-        return np.asarray(np.exp(spread * gaussians(dice.seed(name), len(phones))))
+        return np.asarray(np.exp(spread * gaussians(dice.seed(name), len(phones), _EXACT)))
 
     seconds = np.array([phone.ms / 1000 for phone in phones]) * slips("timing", 0.15)
     seconds /= voice.factor("tempo", 0.06) * style.tempo
@@ -134,9 +137,7 @@ def _formant_targets(voice: Voice, phones: list[Phone]) -> Samples:
 def _smooth(steps: Samples, seconds: float) -> Samples:
     """A moving average along the first axis, under a Hann window of this length."""
     half = round(seconds * FRAME_RATE / 2)
-    window = np.hanning(2 * half + 3)[1:-1].astype(np.float32)
+    window = np.hanning(2 * half + 3)[1:-1].astype(_EXACT)
     around = np.arange(len(steps))[:, None] + np.arange(-half, half + 1)
-    smooth: Samples = np.einsum(
-        "fw...,w->f...", steps.take(around, axis=0, mode="clip"), window / window.sum()
-    )
-    return smooth
+    smooth = np.einsum("fw...,w->f...", steps.take(around, axis=0, mode="clip"), window)
+    return np.asarray(smooth / window.sum(), np.float32)

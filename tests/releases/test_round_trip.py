@@ -139,7 +139,7 @@ def test_fewer_vector_instructions_come_close(place, processor, excluded):
 
 def test_nothing_of_the_machine_is_released(place, all_text):
     text = all_text(place / "release")
-    for trace in (place.parent, place.parent.name, Path.home(), "run by", sys.prefix):
+    for trace in (place.parent, place.name, Path.home(), "run by", sys.prefix):
         assert str(trace) not in text
     manifest = pd.read_parquet(place / "release/manifest.parquet")
     assert all(re.fullmatch(r"\d+/[\d-]+\.flac", path) for path in manifest["path"])
@@ -168,3 +168,16 @@ def test_mlcroissant_accepts_the_metadata_and_reads_the_tables(place, monkeypatc
     for file in json.loads(path.read_text())["distribution"]:
         content = (path.parent / file["contentUrl"]).read_bytes()
         assert hashlib.sha256(content).hexdigest() == file["sha256"]
+
+
+def test_the_built_in_voices_hardly_depend_on_vector_instructions(tmp_path):
+    script = (
+        "import sys, numpy; from corrupt.synthetic.corpus import speak, utterances;"
+        "numpy.savez(sys.argv[1], *map(speak, list(utterances())[::25]))"
+    )
+    found = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    for name, disabled in {"all": "", "baseline": " ".join(found)}.items():
+        limited = os.environ | {"NPY_DISABLE_CPU_FEATURES": disabled}
+        subprocess.run([sys.executable, "-c", script, tmp_path / name], env=limited, check=True)
+    usual, plain = np.load(tmp_path / "all.npz"), np.load(tmp_path / "baseline.npz")
+    assert max(np.std(usual[key] - plain[key]) / np.std(usual[key]) for key in usual) < 1e-4
