@@ -17,7 +17,6 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from socket import gethostname
 from typing import Any, TypeVar
 
-import cloudpickle
 from distributed import Client, Future, KilledWorker
 
 from corrupt.core.errors import CorruptError
@@ -66,7 +65,7 @@ def _results(client: Client, function: Callable[[T], R], tasks: Sequence[T]) -> 
     pending: deque[tuple[Future, int]] = deque()
     n_bytes = 0
     for task in tasks:
-        call = cloudpickle.dumps((function, task))
+        call = pickle.dumps((function, task))
         future = client.submit(_hand_over, pickle.dumps(run), call, pure=False, retries=_RETRIES)
         pending.append((future, len(call)))
         n_bytes += len(call)
@@ -106,4 +105,4 @@ def _call(code: Mapping[tuple[str, ...], str], call: bytes) -> Any:
             "versions of corrupt, its libraries and your own modules"
         )
     function, task = pickle.loads(call)
-    return cloudpickle.dumps(function(task))
+    return pickle.dumps(function(task))

@@ -35,7 +35,7 @@ class Fingerprints:
     def of(self, component: Component) -> str:
         kinds = [kind for kind in type(component).__mro__ if issubclass(kind, Component)]
         modules = *component.code(), *(kind.__module__ for kind in kinds)
-        self._watch.add(code_files(*modules))
+        self._watch.add_code(code_files(*modules))
         n_known = len(self._checksums)
         contents = [self._content(path) for path in component.files()]
         if len(self._checksums) > n_known:

@@ -92,7 +92,8 @@ class Jobs:
     """
 
     def __init__(self, cache: Cache, pool: Pool) -> None:
-        self.cache, self.watch, self._pool = cache, Watch(), pool
+        self.cache, self._pool = cache, pool
+        self.watch = Watch(across_machines=bool(pool.scheduler))
         self._refusals: dict[str, Refusal] = {}
         self._jobs: dict[str, _Job] = {}
 
@@ -126,7 +127,7 @@ class Jobs:
             if job.key in missing:
                 by_function[job.function].append(job)
                 order.add(job.function, *{self._jobs[need].function for need in job.needs})
-        self.watch.add(code_files(*{function.__module__ for function in by_function}))
+        self.watch.add_code(code_files(*{function.__module__ for function in by_function}))
         for function in order.static_order():
             self._run_all(by_function[function], function.__name__.replace("_", " ").strip())
 

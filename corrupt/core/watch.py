@@ -10,7 +10,13 @@ from corrupt.core.errors import SourceError
 
 @dataclass(frozen=True)
 class Watch:
+    across_machines: bool = False
     stamps: dict[str, str] = field(default_factory=dict)
+
+    def add_code(self, paths: Iterable[Path]) -> None:
+        """Another machine may have its own copy of all code but that in the working folder."""
+        here = Path.cwd()
+        self.add(one for one in paths if not self.across_machines or one.is_relative_to(here))
 
     def add(self, paths: Iterable[Path]) -> None:
         for path in paths:

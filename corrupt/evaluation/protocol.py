@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from corrupt.audio.decoding import check_size
 from corrupt.classifiers.classifier import Indices
 from corrupt.core.checksums import digest
-from corrupt.core.errors import CorruptError
+from corrupt.core.errors import CorruptError, about
 from corrupt.core.seeds import Dice
 from corrupt.datasets.blocks import Block, in_blocks
 from corrupt.manifests.utterance import Utterance, utterances
@@ -85,12 +86,10 @@ class Protocol:
         else:
             others = utterances(background)
             _refuse_overlap(others, enrol + test)
-        return cls(
-            in_blocks(_drawn(others, background_hours * 3600, seed)),
-            in_blocks(enrol),
-            in_blocks(test),
-            _trial_list(enrol, test, trials),
-        )
+        others = _drawn(others, background_hours * 3600, seed)
+        _refuse_too_long(others + enrol + test)
+        blocks = in_blocks(others), in_blocks(enrol), in_blocks(test)
+        return cls(*blocks, _trial_list(enrol, test, trials))
 
     @cached_property
     def pairs(self) -> list[Pairs]:
@@ -142,6 +141,13 @@ def _drawn(rows: list[Utterance], seconds: float, seed: int) -> list[Utterance]:
     shuffled = sorted(rows, key=lambda row: dice.seed(row.id))
     before = accumulate((row.duration for row in shuffled), initial=0.0)
     return [row for row, total in zip(shuffled, before, strict=False) if total < seconds]
+
+
+def _refuse_too_long(rows: list[Utterance]) -> None:
+    """Now, and not when a worker comes to read it."""
+    longest = max(rows, key=lambda row: row.duration)
+    with about(longest.path):
+        check_size(round(longest.duration * longest.sample_rate), longest.sample_rate, 1)
 
 
 def _refuse_overlap(background: list[Utterance], tested: list[Utterance]) -> None:

@@ -69,7 +69,7 @@ class _Shelved(Features):
         vars(self).update(vector=vector, place=(desk, block, n))
 
     @property
-    def frames(self) -> NDArray[np.float32]:  # type: ignore[override]
+    def frames(self) -> NDArray[np.float32]:
         desk, block, n = vars(self)["place"]
         return desk.latest("shelved", block, lambda: desk.load(block))[n].frames  # type: ignore[no-any-return]
 

@@ -13,6 +13,7 @@ from corrupt.pipeline.project import Project
 _FLAC_BYTES_A_SAMPLE = 1.4  # noisy speech hardly compresses
 _SCORE_BYTES = 16  # in the cache by block and by row, and in the published table
 _FRAME_BYTES_A_SECOND = 16_000
+_PARQUET_END = b"PAR1"
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,25 @@ def shards_of(project: Project, suite: str, *, enhanced: bool) -> list[Shard]:
 def adopt_published(project: Project) -> None:
     """Put pulled shards into the cache, as DVC deletes the outputs of a stage that it reruns."""
     cache = project.plan.jobs.cache
+    _discard_cut_short(project.folder)
     for stage in ("corrupted", "enhanced"):
         (folder := project.folder / "data" / stage).mkdir(parents=True, exist_ok=True)
         for path in folder.rglob("*.parquet"):
             if not cache.path(path.name).exists() and is_whole(path):
                 cache.adopt(path.name, path)
+
+
+def _discard_cut_short(project: Path) -> None:
+    """Remove the outputs that a power cut left without their end, so that DVC runs their stages."""
+    for folder in ("data/corrupted", "data/enhanced", "evaluation/scores"):
+        for path in (project / folder).rglob("*.parquet"):
+            with path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - len(_PARQUET_END)))
+                is_complete = file.read() == _PARQUET_END
+            if not is_complete:
+                # DVC's own copy is a link to this file, and it trusts one that is read-only.
+                path.chmod(0o644)
+                path.unlink()
 
 
 def budget(project: Project, shards: list[Shard]) -> str:

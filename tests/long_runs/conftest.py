@@ -130,6 +130,11 @@ class Gated:
         data = self.folder / "data"
         return {path.relative_to(data): path.read_bytes() for path in data.rglob("*.parquet")}
 
+    def assert_corrupts_as(self, other):
+        self.run_here("corrupt@gated")
+        corrupted = {path: one for path, one in other.shards().items() if "corrupted" in path.parts}
+        assert self.shards() == corrupted != {}
+
     def assert_same_as(self, other):
         assert self.shards() == other.shards() != {}
         tables = [path.relative_to(other.folder) for path in other.folder.glob("evaluation/**/*")]

@@ -44,6 +44,14 @@ def test_each_heavy_stage_goes_on_after_kill_9(gated, unbroken, start):
     assert all(0 < project.calls(stage) < unbroken.all_calls[stage] for stage in outputs)
     assert not list(project.folder.rglob("*.partial"))
 
+    # As a power cut leaves it: empty under all its names, DVC's included.
+    shard = min(project.folder.glob("data/enhanced/**/*.parquet"))
+    shard.chmod(0o644)
+    shard.write_bytes(b"")
+    shard.chmod(0o444)
+    start(project.folder, "dvc", "repro", "enhance@gated").finish()
+    project.assert_same_as(unbroken)
+
 
 def _whole(project, path):
     return path.name.removesuffix(".crc") in Cache(project.cache)
@@ -68,8 +76,7 @@ def test_an_interrupted_stage_ends_cleanly_and_goes_on(blow, gated, unbroken, st
         run.finish(fails=True)
     assert not project.shards()
     project.release()
-    project.run_here(*project.STAGES)
-    project.assert_same_as(unbroken)
+    project.assert_corrupts_as(unbroken)
 
 
 def test_a_full_disk_is_one_line_and_leaves_nothing(gated, unbroken, start):
@@ -84,8 +91,7 @@ def test_a_full_disk_is_one_line_and_leaves_nothing(gated, unbroken, start):
     assert line.endswith(".parquet: File too large; make room and run again")
     assert not project.entries() and not project.shards()
     assert not list(project.folder.rglob("*.partial"))
-    project.run_here(*project.STAGES)
-    project.assert_same_as(unbroken)
+    project.assert_corrupts_as(unbroken)
 
 
 def _fill_the_disk(desk):
