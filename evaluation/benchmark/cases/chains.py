@@ -52,6 +52,18 @@ def source_file(inputs: Inputs, seconds: float = 8, rate: int = RATE) -> Path:
     return path
 
 
+def converted(inputs: Inputs, rate: int) -> Path:
+    """The noises and the response as WAV at the speech's rate, which the peer reads fastest."""
+    import soxr
+
+    folder = inputs.scratch / f"at-{rate}"
+    for path in [inputs.data / RESPONSE, *(inputs.data / "noise").rglob("*.flac")]:
+        copy = folder / path.relative_to(inputs.data).with_suffix(".wav")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(copy, soxr.resample(*soundfile.read(path), rate), rate)
+    return folder
+
+
 def one_file(seconds: float, rate: int, inputs: Inputs) -> Callable[[], Any]:
     import corrupt
 
@@ -69,7 +81,7 @@ def one_file(seconds: float, rate: int, inputs: Inputs) -> Callable[[], Any]:
 def peer_one_file(seconds: float, rate: int, inputs: Inputs) -> Callable[[], Any]:
     peer: dict[str, Any] = {}
     exec(PEER_CHAIN, peer)
-    source, chain = source_file(inputs, seconds, rate), peer["build"](inputs.data)
+    source, chain = source_file(inputs, seconds, rate), peer["build"](converted(inputs, rate))
     keys = iter(range(10**9))
 
     def work() -> int:
@@ -113,15 +125,15 @@ def grid(suffix: str, inputs: Inputs) -> Callable[[], Any]:
     return work
 
 
-def peer_conditions(data: Path) -> Callable[[Any], Any]:
+def peer_conditions(inputs: Inputs) -> Callable[[Any], Any]:
     """A function from speech to its 189 versions, which filters once for each handset."""
     import audiomentations as a
 
-    def noises() -> list[Any]:
-        recorded = [a.AddBackgroundNoise(data / "noise" / name, p=1) for name in NOISES]
+    def noises(folder: Path) -> list[Any]:
+        recorded = [a.AddBackgroundNoise(folder / "noise" / name, p=1) for name in NOISES]
         return [a.AddGaussianSNR(p=1), *recorded]
 
-    at_rate = {8000: noises(), 16000: noises()}
+    at_rate = {rate: noises(converted(inputs, rate)) for rate in (8000, 16000)}
 
     def versions(speech: Any) -> Any:
         for handset in HANDSETS:
@@ -148,7 +160,7 @@ def through_handset(speech: Any, rate: int | None) -> tuple[Any, int]:
 
 
 def peer_grid(suffix: str, inputs: Inputs) -> Callable[[], Any]:
-    speech, versions, fresh = inputs.speech(), peer_conditions(inputs.data), fresh_folders(inputs)
+    speech, versions, fresh = inputs.speech(), peer_conditions(inputs), fresh_folders(inputs)
 
     def work() -> int:
         folder, n_samples = fresh(), 0
@@ -162,7 +174,7 @@ def peer_grid(suffix: str, inputs: Inputs) -> Callable[[], Any]:
 
 def writing_alone(suffix: str, inputs: Inputs) -> Callable[[], Any]:
     """The floor: ready 16-bit samples, encoded in memory and written."""
-    versions = peer_conditions(inputs.data)(inputs.speech())
+    versions = peer_conditions(inputs)(inputs.speech())
     clips = [
         ((samples.clip(-1, 1) * 32767).astype(np.int16), rate) for _, samples, rate in versions
     ]
@@ -191,7 +203,7 @@ def shell_file(inputs: Inputs) -> Callable[[], Any]:
 
 def peer_shell_file(inputs: Inputs) -> Callable[[], Any]:
     source, out = source_file(inputs), inputs.scratch / "out.wav"
-    script = f"{PEER_CHAIN}\napply(build({str(inputs.data)!r}), {str(source)!r}, {str(out)!r})"
+    script = f"{PEER_CHAIN}\napply(build({str(converted(inputs, RATE))!r}), {str(source)!r}, {str(out)!r})"
     return lambda: run(sys.executable, "-c", script) or out.stat().st_size
 
 
@@ -213,7 +225,7 @@ def peer_shell_folder(inputs: Inputs) -> Callable[[], Any]:
     fresh = fresh_folders(inputs)
     script = f"""{PEER_CHAIN}
 import sys, pathlib
-chain = build({str(inputs.data)!r})
+chain = build({str(converted(inputs, RATE))!r})
 for n, source in enumerate(pathlib.Path({str(corpus(inputs))!r}).rglob("*.flac")):
     apply(chain, source, f"{{sys.argv[1]}}/{{n}}.flac")
 """

@@ -171,7 +171,7 @@ def peer_whole_grid(inputs: Inputs) -> Callable[[], Any]:
                     enrolment[speaker].append(features[n])
                 systems[handset, n] = peer_system([f[n] for _, f in heard["background"]], enrolment)
 
-        versions, scores = chains.peer_conditions(inputs.data), []
+        versions, scores = chains.peer_conditions(inputs), []
         for _, speech in sorted(audio["test"], key=lambda pair: pair[0]):
             for handset, samples, rate in islice(versions(speech), 0, None, step(inputs)):
                 features = peer_features(samples, rate, banks)
