@@ -43,7 +43,8 @@ def data_card(release: Release, grid: Grid, audio: bool) -> str:
         for name in n_files
     ]
     text = Path(__file__).with_suffix(".md.jinja").read_text("utf-8")
-    return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(
+    template: jinja2.Template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
+    return template.render(
         header=header,
         imprint=header.imprint,
         description=DESCRIPTION,

@@ -51,13 +51,11 @@ class Places:
         return f"<folder{self._numbers.setdefault(folder, len(self._numbers) + 1)}>/"
 
     def hidden_in(self, table: pd.DataFrame) -> pd.DataFrame:
-        texts = {name: table[name] for name in table.select_dtypes("str")}
-        return table.assign(
-            **{
-                name: column.replace({one: self.hidden(one) for one in column.dropna().unique()})
-                for name, column in texts.items()
-            }
-        )
+        table = table.copy()
+        for name in table.columns[table.dtypes == "str"]:
+            texts = table[name].dropna().unique()
+            table[name] = table[name].map({one: self.hidden(one) for one in texts}).astype("str")
+        return table
 
     def refuse_in(self, texts: Iterable[str], what: str, cure: str) -> None:
         """For text that cannot be changed, as the clips depend on it."""

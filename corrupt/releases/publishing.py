@@ -126,8 +126,8 @@ def _write_manifest(project: Project, used: pd.DataFrame, places: Places, path: 
     manifest = _portable(used)
     places.refuse_in(manifest["path"], "a file's name", "gather the corpus under one folder")
     labels = manifest.columns.difference(["id", "path", "speaker", "text"])
-    manifest = manifest.assign(**dict(places.hidden_in(manifest[labels]).items()))
-    places.refuse_in(manifest.astype(str).stack().dropna(), "the manifest", "take it out")
+    manifest[labels] = places.hidden_in(manifest[labels])
+    places.refuse_in([manifest.to_csv()], "the manifest", "take it out")
     facts = project.manifest.attrs
     manifest.attrs = {key: facts.get(key) for key in ("split_by", "sessions_unknown", "left_out")}
     write_manifest(manifest, path)

@@ -66,7 +66,7 @@ class _Outline:
 
     @classmethod
     def of(cls, release: Release) -> "_Outline":
-        ids, records = [], {}
+        ids, records = [], dict[str, str]()
         for part in release.parts():
             clips = release.clips(part)
             ids.append({clip["id"] for clip in clips})

@@ -7,10 +7,13 @@ import pytest
 
 from corrupt.core.errors import CorruptError
 from corrupt.core.pool import Pool
+from corrupt.corruptions.gain import Gain
 from corrupt.pipeline.params import read_params
+from corrupt.releases import publishing
 from corrupt.releases.privacy import Places
 from corrupt.releases.rebuilding import rebuild
 from corrupt.releases.verifying import verify
+from corrupt.synthetic import corpus
 
 ONE = Pool(1)
 OWN_STEP = """
@@ -53,9 +56,6 @@ def test_a_path_that_clips_depend_on_is_refused(released, own_step, voices, tmp_
 
 
 def test_clips_from_another_platform_do_not_claim_this_one(released, monkeypatch):
-    from corrupt.corruptions.gain import Gain
-    from corrupt.releases import publishing
-
     publish = publishing.publish
 
     def on_another_platform(*arguments, **options):
@@ -103,8 +103,6 @@ def test_a_trial_list_a_background_and_audio(released, voices, tmp_path, all_tex
 
 
 def test_the_built_in_voices_need_no_corpus(released, voices, tmp_path, monkeypatch):
-    from corrupt.synthetic import corpus
-
     few = set(pd.read_csv(voices)["id"][::2])
     utterances = [one for one in corpus.utterances() if one.id in few]
     monkeypatch.setattr(corpus, "utterances", lambda: iter(utterances))
