@@ -36,7 +36,7 @@ def command(
     from corrupt.datasets.condition import refuse_second_mask
     from corrupt.evaluation.quality import DEFAULT_METRICS
     from corrupt.evaluation.search import Search, candidates, tuning_clips
-    from corrupt.manifests.build import build_manifest
+    from corrupt.manifests.build import ManifestOptions, build_manifest
     from corrupt.manifests.tables import write_parquet
 
     asked = {"step": step, "order": order, "width": width}
@@ -47,7 +47,7 @@ def command(
     if path.resolve() == manifest.resolve():
         raise CorruptError(f"{path}: is an input, and inputs are never overwritten")
     out.mkdir(parents=True, exist_ok=True)
-    corpus = build_manifest(manifest, pool=Pool(jobs))
+    corpus = build_manifest(manifest, ManifestOptions(seed=seed), pool=Pool(jobs))
     refuse_second_mask([search.chain], corpus)
     table = search.run(tuning_clips(corpus, clips, seed), Pool(jobs))
     write_parquet(table, path)

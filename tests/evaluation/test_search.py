@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 import soundfile
 
+from corrupt.cli import search
 from corrupt.core.errors import CorruptError
-from corrupt.evaluation.search import candidates, tuning_clips
-from corrupt.manifests.build import build_manifest
+from corrupt.evaluation.search import Search, candidates, tuning_clips
+from corrupt.manifests.build import ManifestOptions, build_manifest
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +64,20 @@ def test_the_command_ranks_a_good_step_first_and_divergence_last(cli, table, tmp
     assert found["rank"].isna().tolist() == [False] * 3 + [True]
     assert found["si_sdr"][0] > found["si_sdr"][3] + 6
     assert "oracles" in printed
+
+
+def test_a_seed_keeps_the_search_off_that_seeds_test_clips(voices, tmp_path, monkeypatch):
+    rows = pd.read_csv(voices, dtype=str).drop(columns="split")
+    rows["path"] = [voices.parent / name for name in rows["path"]]
+    rows.to_csv(unsplit := tmp_path / "unsplit.csv", index=False)
+    tried, run = set(), Search.run
+
+    def spy(self, clips, pool):
+        tried.update(clip.id for clip in clips)
+        return run(self, clips[:1], pool)
+
+    monkeypatch.setattr(Search, "run", spy)
+    search.command(unsplit, tmp_path, "nlms:step=0.1,order=16", "clean", metric=["snr"], seed=3)
+    splits = [build_manifest(unsplit, ManifestOptions(seed=seed)) for seed in (0, 3)]
+    other, tested = (set(split["id"][split["split"] == "test"]) for split in splits)
+    assert tried & other and not tried & tested
