@@ -192,8 +192,8 @@ def writing_alone(suffix: str, inputs: Inputs) -> Callable[[], Any]:
     return work
 
 
-def run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+def run(*command: object, cwd: Path | None = None) -> None:
+    subprocess.run(list(map(str, command)), check=True, capture_output=True, cwd=cwd)
 
 
 def shell_file(inputs: Inputs) -> Callable[[], Any]:
@@ -203,7 +203,8 @@ def shell_file(inputs: Inputs) -> Callable[[], Any]:
 
 def peer_shell_file(inputs: Inputs) -> Callable[[], Any]:
     source, out = source_file(inputs), inputs.scratch / "out.wav"
-    script = f"{PEER_CHAIN}\napply(build({str(converted(inputs, RATE))!r}), {str(source)!r}, {str(out)!r})"
+    data = converted(inputs, RATE)
+    script = f"{PEER_CHAIN}\napply(build({str(data)!r}), {str(source)!r}, {str(out)!r})"
     return lambda: run(sys.executable, "-c", script) or out.stat().st_size
 
 

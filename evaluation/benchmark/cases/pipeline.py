@@ -1,7 +1,6 @@
 """What users wait for: start-up, a `dvc repro` with nothing to do, and a whole study."""
 
 import csv
-import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -13,12 +12,9 @@ import soundfile
 
 from evaluation.benchmark.case import Case, Inputs
 from evaluation.benchmark.cases import chains
+from evaluation.benchmark.cases.chains import run
 
 WEIGHTS = (0.7, 0.77, 0.8, 0.9)
-
-
-def run(*command: object, cwd: Path | None = None) -> None:
-    subprocess.run(list(map(str, command)), check=True, capture_output=True, cwd=cwd)
 
 
 def bare_typer(inputs: Inputs) -> Callable[[], Any]:
