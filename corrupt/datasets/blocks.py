@@ -18,7 +18,7 @@ class Block:
 
     @cached_property
     def key(self) -> str:
-        return digest([(u.id, u.speaker, u.text, u.identity) for u in self.utterances])
+        return digest([(u.id, u.speaker, u.session, u.text, u.identity) for u in self.utterances])
 
     @cached_property
     def has_long_clip(self) -> bool:

@@ -215,3 +215,13 @@ def test_the_mask_detector_has_results_of_its_own(run, tmp_path):
     run(condition=["mask:none", "mask:n95"], enhancer=["none", "mask_detector"])
     [row] = pd.read_parquet(tmp_path / "out/detection.parquet").to_dict("records")
     assert (row["enhancer"], row["n_clips"], row["n_masked"]) == ("mask_detector", 36, 18)
+
+
+def test_changed_sessions_move_the_threshold(run, tmp_path, table):
+    def threshold():
+        table.to_csv(tmp_path / "table.csv", index=False)
+        return run(tmp_path / "table.csv", classifier=["cosine"])["threshold"][0]
+
+    before = threshold()
+    table["session"] = [f"{99 - n}" for n in table.index]
+    assert threshold() != before
