@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from corrupt.core.formats import SCORES
 from corrupt.core.jobs import Desk, Result
 from corrupt.evaluation.breakdowns import Group
 from corrupt.evaluation.costs import Costs
@@ -16,8 +17,8 @@ from corrupt.evaluation.protocol import TrialList
 from corrupt.evaluation.score_fusion import ScoreFusion
 from corrupt.evaluation.systems import Calibration, Scored
 
-SCORES_FORMAT = 1
 ROW_LABELS = ("condition", "enhancer", "feature", "classifier", "training", "fusion")
+SCORE_LABELS = (*ROW_LABELS, "reference")
 
 
 def fuse_scores(
@@ -89,16 +90,16 @@ def write_scores(
         pa.table(
             {
                 name: repeated([label], np.zeros_like(trials.test))
-                for name, label in zip(ROW_LABELS, labels, strict=True)
+                for name, label in zip(SCORE_LABELS, labels, strict=True)
             }
             | shared
             | {"score": pa.array(desk.load(result).scores, from_pandas=True)},
-            metadata={"corrupt.scores": str(SCORES_FORMAT)},
+            metadata=SCORES.label,
         )
         for labels, result in rows
     )
     file, first = pa.BufferOutputStream(), next(tables)
-    named = [*ROW_LABELS, "enrol", "test"]
+    named = [*SCORE_LABELS, "enrol", "test"]
     with pq.ParquetWriter(
         file, first.schema, use_dictionary=named, write_statistics=False
     ) as writer:

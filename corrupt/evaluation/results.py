@@ -14,7 +14,7 @@ from corrupt.evaluation.audio_plan import AudioPlan
 from corrupt.evaluation.breakdowns import Group, checked_groups
 from corrupt.evaluation.comparisons import SYSTEM, add_differences, pooled_effects, pooled_means
 from corrupt.evaluation.listening import detection_table, quality_table
-from corrupt.evaluation.measuring import ROW_LABELS, measure_rows, write_scores
+from corrupt.evaluation.measuring import ROW_LABELS, SCORE_LABELS, measure_rows, write_scores
 from corrupt.evaluation.metrics import COLUMNS, HEADLINES, Measures
 from corrupt.evaluation.reverberation import BAND_COLUMNS, rt60_bands
 from corrupt.evaluation.row_plan import Row, RowPlan, Scoring
@@ -158,7 +158,7 @@ def _scores(
     by_condition: dict[str, dict[tuple[object, ...], object]] = defaultdict(dict)
     for row, measures in zip(rows, measured, strict=True):
         if isinstance(row.scoring, Scoring) and isinstance(measures, Measures):
-            labels = str(row.chain), *(row.cells[name] for name in ROW_LABELS[1:])
+            labels = str(row.chain), *(row.cells[name] for name in SCORE_LABELS[1:])
             by_condition[str(row.chain)][labels] = row.scoring.scored
     trials = plan.protocol.trials
     scores = {

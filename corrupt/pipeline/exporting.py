@@ -14,6 +14,7 @@ from corrupt.audio.clip import Clip
 from corrupt.audio.reading import probe
 from corrupt.audio.writing import decode, from_pcm
 from corrupt.core.errors import CorruptError, unknown
+from corrupt.core.formats import RESULTS, SCORES
 from corrupt.core.notation import join_chain, split_chain
 from corrupt.corruptions.chain import CLEAN, Chain
 from corrupt.datasets.batch import RECORDS
@@ -21,8 +22,7 @@ from corrupt.datasets.exports.audio import FAILURES, Form, export_clips
 from corrupt.datasets.exports.trials import crossed_trials, export_scores, export_trials
 from corrupt.datasets.naming import condition_folder
 from corrupt.datasets.shards import Failure
-from corrupt.evaluation.measuring import ROW_LABELS, SCORES_FORMAT
-from corrupt.evaluation.saving import RESULTS_FORMAT
+from corrupt.evaluation.measuring import SCORE_LABELS
 from corrupt.manifests.stored import read_manifest
 from corrupt.manifests.utterance import plain_rows
 from corrupt.pipeline.project import PARAMS, Project
@@ -130,24 +130,19 @@ def _score_rows(
     folder = source / "evaluation" if (source / PARAMS).is_file() else source
     if not (folder / _RESULTS).is_file():
         raise CorruptError(f"{folder}: has no results; run `dvc repro` or `corrupt evaluate`")
-    _refuse_newer(folder / _RESULTS, b"corrupt.results", RESULTS_FORMAT)
-    results = pd.read_parquet(folder / _RESULTS, columns=["suite", *ROW_LABELS, "status"])
+    RESULTS.check_label(pq.read_schema(folder / _RESULTS).metadata, folder / _RESULTS)
+    results = pd.read_parquet(folder / _RESULTS, columns=["suite", *SCORE_LABELS, "status"])
     results = results[results["status"] == "ok"]
     _require("enhancer", filter(None, [selection.enhancer]), results["enhancer"].tolist())
     for condition in selection.among(plain_rows(results, "suite", "condition")):
         path = folder / "scores" / f"{condition_folder(condition)}.parquet"
-        _refuse_newer(path, b"corrupt.scores", SCORES_FORMAT)
+        SCORES.check_label(pq.read_schema(path).metadata, path)
         with pq.ParquetFile(path) as file:
             groups = (file.read_row_group(n).to_pandas() for n in range(file.num_row_groups))
             # A row of over a million trials takes several row groups.
-            for labels, parts in groupby(groups, lambda g: {n: g[n][0] for n in ROW_LABELS}):
+            for labels, parts in groupby(groups, lambda g: {n: g[n][0] for n in SCORE_LABELS}):
                 if selection.enhancer in (None, labels["enhancer"]):
                     yield labels, pd.concat(parts)
-
-
-def _refuse_newer(path: Path, label: bytes, known: int) -> None:
-    if int((pq.read_schema(path).metadata or {}).get(label, known)) > known:
-        raise CorruptError(f"{path}: was written by a newer version of corrupt; upgrade")
 
 
 def _require(what: str, asked: Iterable[str], known: list[str]) -> None:

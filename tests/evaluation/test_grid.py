@@ -225,3 +225,14 @@ def test_changed_sessions_move_the_threshold(run, tmp_path, table):
     before = threshold()
     table["session"] = [f"{99 - n}" for n in table.index]
     assert threshold() != before
+
+
+def test_an_oracle_is_marked_in_every_table(run, tmp_path):
+    oracle = "peak_norm+nlms:reference=noise,order=4"
+    options = {"breakdown": ["gender"], "quality": ["snr"], "quality_clips": 1}
+    run(condition=["noise:awgn,snr=5"], enhancer=["none", oracle], classifier=["cosine"], **options)
+    for name in ("results", "means", "effects", "curves", "breakdowns", "quality", "scores"):
+        table = pd.read_parquet(
+            tmp_path / "out" / (name if name == "scores" else f"{name}.parquet")
+        )
+        assert set(table["reference"][table["enhancer"] == oracle]) == {"noise"}
