@@ -57,6 +57,7 @@ def command(
     jobs: Jobs = None,
 ) -> None:
     """Check a corpus, split it, and write its manifest."""
+    from corrupt.core.formats import MSFM
     from corrupt.core.pool import Pool
     from corrupt.manifests.build import ManifestOptions, build_manifest
     from corrupt.manifests.msfm import msfm_design
@@ -80,7 +81,7 @@ def command(
     write_manifest(manifest, out)
     print(f"{describe(manifest)}\nWrote {out}")
     if design is not None:
-        write_parquet(design, design_path)
+        write_parquet(design, design_path, MSFM.label)
         print(
             f"Wrote {design_path}: {len(design):,} samples of {design.speaker.nunique()} speakers"
         )

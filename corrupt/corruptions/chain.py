@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 from corrupt.audio.clip import Clip, as_samples
 from corrupt.core.component import OnlySources, Sources
 from corrupt.core.errors import CorruptError
+from corrupt.core.formats import RECORD
 from corrupt.core.notation import Spec, join_chain, split_chain
 from corrupt.core.seeds import Dice, Part
 from corrupt.corruptions.link import Link
-from corrupt.corruptions.rendering import RECORD_FORMAT, DrawnStep, Renderer
+from corrupt.corruptions.rendering import DrawnStep, Renderer
 from corrupt.corruptions.step import STEPS
 
 CLEAN = "clean"
@@ -34,8 +35,7 @@ class Chain:
         written = split_chain(steps) if isinstance(steps, str) else steps
         if len(written) > MAX_STEPS:
             raise CorruptError(f"a chain has at most {MAX_STEPS} steps, not {len(written)}")
-        paths = {name: Path(path) for name, path in (sources or {}).items()}
-        self.sources: Sources = OnlySources(paths) if isinstance(sources, OnlySources) else paths
+        self.sources = _as_paths(sources)
         specs = [Spec.parse(step) if isinstance(step, str) else step for step in written]
         self.links = [Link.build(spec, self.sources) for spec in specs if spec != Spec(CLEAN)]
         if {"room", "distance"} <= {link.name for link in self.links}:
@@ -82,6 +82,11 @@ class Chain:
         return f"Chain({self._label!r})"
 
 
+def _as_paths(sources: Mapping[str, str | Path] | None) -> Sources:
+    paths = {name: Path(path) for name, path in (sources or {}).items()}
+    return OnlySources(paths) if isinstance(sources, OnlySources) else paths
+
+
 def apply_all(
     chains: Iterable[Chain],
     samples: ArrayLike,
@@ -98,18 +103,20 @@ def apply_all(
 
 
 def replay(
-    samples: ArrayLike, rate: int, record: Mapping[str, Any], sources: Sources | None = None
+    samples: ArrayLike,
+    rate: int,
+    record: Mapping[str, Any],
+    sources: Mapping[str, str | Path] | None = None,
 ) -> Clip:
     """The clip that a record describes, from its source. A custom step in it is imported."""
     notes = {key: record[key] for key in ("key", "seed", "chain")}
-    steps = recorded_steps(record, sources or {})
+    steps = recorded_steps(record, _as_paths(sources))
     clip = Renderer(as_samples(samples, rate), rate).render(steps, **notes)
     return replace(clip, id=record["key"], condition=record["chain"])
 
 
 def recorded_steps(record: Mapping[str, Any], sources: Sources) -> list[DrawnStep]:
-    if record["format"] > RECORD_FORMAT:
-        raise CorruptError("the record was written by a newer version of corrupt; upgrade")
+    RECORD.check(record["format"], "the record")
     steps = []
     for entry in record["steps"]:
         step = STEPS.build(replace(Spec.parse(entry["step"]), options=entry["parameters"]), sources)

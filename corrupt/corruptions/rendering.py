@@ -10,11 +10,10 @@ import numpy as np
 from corrupt.audio.clip import LONG_CLIP_SAMPLES, Clip, Samples
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.core.errors import CorruptError
+from corrupt.core.formats import RECORD
 from corrupt.corruptions.snr import Snr
 from corrupt.corruptions.sound import Sound, Track
 from corrupt.corruptions.step import Step
-
-RECORD_FORMAT = 1
 
 DrawnStep: TypeAlias = tuple[Step, dict[str, Any]]
 """A step with no ranges left, and its entry in the record."""
@@ -55,7 +54,7 @@ class Renderer:
             raise CorruptError("the chain gave NaN or infinite samples")
         gain = headroom_gain(mix)
         record = {
-            "format": RECORD_FORMAT,
+            "format": RECORD.version,
             **notes,
             "steps": [
                 {**entry, "measured": _plain(sound.measured)}

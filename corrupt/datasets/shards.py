@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from corrupt.audio.clip import Clip
 from corrupt.audio.writing import decode, encode, from_pcm, to_pcm
 from corrupt.core.errors import CorruptError
+from corrupt.core.formats import SHARD
 from corrupt.datasets.signatures import N_PROJECTIONS, samples_checksum, samples_fingerprint
 
-SHARD_FORMAT = 1
 _ROWS_IN_A_GROUP = 16  # so that one clip can be read without the rest
 
 _SCHEMA = pa.schema(
@@ -32,7 +32,7 @@ _SCHEMA = pa.schema(
         ("failure", pa.string()),
     ],
     metadata={
-        "corrupt.shard": str(SHARD_FORMAT),
+        **SHARD.label,
         "huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}}),
     },
 )
@@ -88,11 +88,7 @@ def _cells(clip: Clip, audio: bool) -> dict[str, Any]:
 def read_rows(path: Path, *, audio: bool = True) -> pa.Table:
     """A shard as a table, with or without its audio column."""
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
-        version = (file.schema_arrow.metadata or {}).get(b"corrupt.shard")
-        if version is None:
-            raise CorruptError(f"{path}: is not a shard")
-        if int(version) > SHARD_FORMAT:
-            raise CorruptError(f"{path}: was written by a newer version of corrupt; upgrade")
+        SHARD.check_label(file.schema_arrow.metadata, path)
         columns = [name for name in _SCHEMA.names if audio or name != "audio"]
         return file.read(columns, use_threads=False)
 

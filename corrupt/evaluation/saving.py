@@ -13,6 +13,7 @@ from corrupt import __version__
 from corrupt.core.atomic import remove_partials, write_atomically
 from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError
+from corrupt.core.formats import RESULTS, SCORES
 from corrupt.datasets.naming import condition_folder
 from corrupt.evaluation.audio_plan import AudioPlan
 from corrupt.evaluation.comparisons import SYSTEM
@@ -20,7 +21,6 @@ from corrupt.evaluation.metrics import HEADLINES
 from corrupt.evaluation.results import Evaluation
 from corrupt.manifests.tables import write_csv, write_parquet
 
-RESULTS_FORMAT = 1
 _LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "scikit-learn")
 
 
@@ -33,8 +33,7 @@ def save(evaluation: Evaluation, plan: AudioPlan, manifest: pd.DataFrame, folder
     write_atomically(folder / "metrics.json", _json(_headlines(evaluation.tables["means"])))
     write_atomically(folder / "run.json", _json(_provenance(plan, manifest)))
     for name in sorted(evaluation.tables, key=lambda name: name == "results"):
-        label = {b"corrupt.results": str(RESULTS_FORMAT)}
-        write_parquet(evaluation.tables[name], folder / f"{name}.parquet", label)
+        write_parquet(evaluation.tables[name], folder / f"{name}.parquet", RESULTS.label)
 
 
 def refuse_failures(results: pd.DataFrame) -> None:
@@ -51,7 +50,7 @@ def _save_scores(evaluation: Evaluation, plan: AudioPlan, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for earlier in folder.glob("*.parquet"):
         with suppress(ValueError, OSError):  # a damaged one is replaced below
-            if b"corrupt.scores" in (pq.read_schema(earlier).metadata or {}):
+            if SCORES.label.keys() & (pq.read_schema(earlier).metadata or {}):
                 earlier.unlink()
     for condition, result in evaluation.scores.items():
         plan.jobs.cache.publish(result.key, folder / f"{condition_folder(condition)}.parquet")
@@ -77,7 +76,7 @@ def _provenance(plan: AudioPlan, manifest: pd.DataFrame) -> dict[str, Any]:
     }
     sessions = [{(u.speaker, u.session) for u in used[side]} for side in ("enrol", "test")]
     return {
-        "format": RESULTS_FORMAT,
+        "format": RESULTS.version,
         "versions": {"corrupt": __version__, **{name: version(name) for name in _LIBRARIES}},
         "seed": plan.grid.seed,
         "corpus": {

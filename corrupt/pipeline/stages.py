@@ -14,6 +14,7 @@ from corrupt.core.atomic import write_atomically
 from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError
 from corrupt.core.fingerprints import code_fingerprint
+from corrupt.core.formats import MSFM
 from corrupt.core.locking import alone_in
 from corrupt.core.pool import Pool
 from corrupt.datasets.condition import recorded_masks
@@ -130,7 +131,7 @@ def _write_manifests(project: Project) -> str:
         design = tested[:0][["id", "speaker"]]
     else:
         design = msfm_design(tested, project.params.msfm, project.params.seed)
-    write_parquet(design, folder / "msfm.parquet", {})
+    write_parquet(design, folder / "msfm.parquet", MSFM.label)
     return describe(manifest)
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corrupt.core.errors import CorruptError
-from corrupt.evaluation.saving import RESULTS_FORMAT
+from corrupt.core.formats import RESULTS
 from corrupt.report.systems import enhancer_names, ranked, recogniser_names, system_names
 
 Row: TypeAlias = dict[Any, Any]
@@ -95,11 +95,7 @@ def _read(path: Path) -> pd.DataFrame:
         table = pq.ParquetFile(path).read()
     except pa.ArrowInvalid:
         raise CorruptError(f"{path}: is not a Parquet file; run the evaluation again") from None
-    version = (table.schema.metadata or {}).get(b"corrupt.results")
-    if version is None:
-        raise CorruptError(f"{path}: is not a table of results; run the evaluation again")
-    if int(version) > RESULTS_FORMAT:
-        raise CorruptError(f"{path}: was written by a newer version of corrupt; upgrade")
+    RESULTS.check_label(table.schema.metadata, path)
     frame: pd.DataFrame = table.to_pandas()
     return frame
 
