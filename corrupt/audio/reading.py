@@ -66,9 +66,10 @@ def probe(path: Path) -> Header:
 
 
 def read(
-    path: Path, start_s: float = 0.0, end_s: float | None = None, channel: int | None = None
+    path: str | Path, start_s: float = 0.0, end_s: float | None = None, channel: int | None = None
 ) -> tuple[Samples, int]:
     """One channel of a file or of a stretch of it, and its rate. By default, the loudest."""
+    path = Path(path)
     with about(path):
         _check_file(path)
         stretch = Stretch(start_s, end_s)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import soundfile
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from corrupt.audio.clip import Samples
+from corrupt.audio.clip import Samples, as_samples
 from corrupt.core.atomic import write_atomically
-from corrupt.core.errors import CorruptError
+from corrupt.core.errors import CorruptError, about
 
 FORMATS = ("wav", "flac")
 """Lossless only: a lossy file would be a corruption that no label tells of."""
@@ -30,6 +30,10 @@ def from_pcm(pcm: NDArray[Any]) -> Samples:
 
 def encode(pcm: NDArray[Any], rate: int, format: str) -> bytes:
     """A WAV or FLAC file of what `to_pcm` gave: one channel, or frames × channels."""
+    if format == "flac" and pcm.ndim == 2 and pcm.shape[1] > 8:
+        raise CorruptError(f"FLAC holds at most 8 channels, not {pcm.shape[1]}; write WAV")
+    if format == "flac" and rate > 65_535 and rate % 10:
+        raise CorruptError(f"FLAC cannot hold a rate of {rate} Hz; write WAV")
     file = io.BytesIO()
     subtype = "PCM_16" if pcm.dtype == np.int16 else "PCM_24"
     level = 0 if format == "flac" else None  # higher levels save 3% at most
@@ -50,5 +54,17 @@ def format_of(path: Path) -> str:
     return format
 
 
-def write(path: Path, samples: Samples, rate: int, bits: int = 16) -> None:
-    write_atomically(path, encode(to_pcm(samples, bits), rate, format_of(path)))
+def write(path: str | Path, samples: ArrayLike, rate: int, bits: int = 16) -> None:
+    """Write one channel. Samples beyond full scale are refused, as they would clip."""
+    path = Path(path)
+    format = format_of(path)
+    with about(path):
+        if bits not in (16, 24):
+            raise CorruptError(f"audio is written in 16 or 24 bits, not {bits}")
+        if np.squeeze(samples).ndim > 1:
+            raise CorruptError(f"expected one channel, not an array of shape {np.shape(samples)}")
+        checked = as_samples(samples, rate)
+        if (highest := float(np.abs(checked).max())) > 1:
+            raise CorruptError(f"the samples reach {highest:.6g} and would clip; scale them to 1")
+        content = encode(to_pcm(checked, bits), int(rate), format)
+    write_atomically(path, content)
