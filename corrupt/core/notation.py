@@ -29,6 +29,9 @@ class Spec:
         options = dict(zip(pairs[::2], pairs[1::2], strict=True))
         if 2 * len(options) < len(pairs):
             raise CorruptError(f"'{text}' gives a parameter twice")
+        # A shell leaves these for a variable that is not set, and a default would take its place.
+        if rest.startswith(",") or "" in options.values():
+            raise CorruptError(f"'{text}' has an empty value; fill it in or leave it out")
         return cls(name, value or None, options)
 
     def __str__(self) -> str:

@@ -49,3 +49,11 @@ def test_ranges():
     assert parse_range("../5") is None
     with pytest.raises(CorruptError, match=r"write 0\.\.20"):
         parse_range("20..0")
+
+
+@pytest.mark.parametrize(
+    "text", ["noise:,snr=5", "room:random,noise=", "noise:babble,corpus=,snr=5"]
+)
+def test_an_empty_value_does_not_become_the_default(text):
+    with pytest.raises(CorruptError, match="empty value"):
+        Spec.parse(text)
