@@ -52,7 +52,7 @@ class Microphone(Step):
         return self
 
     def files(self) -> list[Path]:
-        return [self._root] if self._root else []
+        return list(recordings(self._root, "response").paths.values()) if self._root else []
 
     def draw(self, dice: Dice) -> Drawn:
         if self._root:

@@ -64,6 +64,8 @@ class Batch:
 
         if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
             raise CorruptError(f"{out}: lies inside the input folder; choose another")
+        if out.is_file() or (out.suffix.lower()[1:] in FORMATS and not out.is_dir()):
+            raise CorruptError(f"{out}: names a file; the output of many clips is a folder")
         rows = utterances(manifest)
         paths = [
             out.absolute() / f"{name}.{self._format_for(row.path)}"
@@ -73,6 +75,7 @@ class Batch:
         _refuse_overwriting(inputs, [out / RECORDS, *paths])
 
         with alone_in(out):
+            _refuse_leftovers(out, paths)
             for folder in {path.parent for path in paths}:
                 remove_partials(folder)
             self._mirror(manifest, list(zip(rows, paths, strict=True)), out, pool)
@@ -108,6 +111,7 @@ class Batch:
             try:
                 outcomes.append(self._write(row.path, out, row.id, row.start, row.end, row.channel))
             except CorruptError as error:
+                out.unlink(missing_ok=True)  # an earlier run's clip would pass for this one's
                 outcomes.append(str(error))
         return outcomes
 
@@ -125,11 +129,11 @@ class Batch:
         channels: Iterable[int | None] = [channel if self.channel is None else self.channel]  # type: ignore[list-item]
         if self.channel == "each":
             channels = range(header.channels)
-        with about(source):
-            clips = [
-                self._process(Clip(*read(source, start_s or 0.0, end_s, one), id=key))
-                for one in channels
-            ]
+        clips = []
+        for one in channels:
+            clip = Clip(*read(source, start_s or 0.0, end_s, one), id=key)
+            with about(source if one is None else f"{source}, channel {one}"):
+                clips.append(self._process(clip))
         first, several = clips[0], len(clips) > 1
         bits = max(header.bits, *(clip.record.get("bits", 16) for clip in clips))
         records = [{**clip.record, "bits": bits} for clip in clips]
@@ -157,6 +161,20 @@ class Batch:
     def _at_rate(self, clip: Clip) -> Clip:
         rate = self.rate or clip.rate
         return replace(clip, samples=resample(clip.samples, clip.rate, rate), rate=rate)
+
+
+def _refuse_leftovers(out: Path, paths: Sequence[Path]) -> None:
+    """Clips of an earlier run would lose their records, and pass for those of this one."""
+    from corrupt.manifests.stored import read_manifest
+
+    if not (out / RECORDS).is_file():
+        return
+    earlier = {Path(name).resolve() for name in read_manifest(out / RECORDS)["path"]}
+    if left := sorted(filter(Path.exists, earlier - {path.resolve() for path in paths})):
+        raise CorruptError(
+            f"{out}: holds clips of an earlier run that this one would not replace, such as "
+            f"{left[0].name}; remove them, or choose another folder"
+        )
 
 
 def _refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

@@ -75,3 +75,30 @@ def test_channels_and_rate(cli, tmp_path, speech, p56):
 def test_errors_are_one_line(cli, folder, arguments, message):
     error = cli("apply", *arguments, cwd=folder, fails=True)
     assert message in error and error.count("\n") == 1
+
+
+def test_no_clip_of_an_earlier_run_passes_for_a_new_one(cli, folder, tmp_path):
+    out = tmp_path / "out"
+    cli("apply", folder, out, "clean")
+    soundfile.write(folder / "a/x.wav", np.zeros(8000), 16000)
+    assert "silent" in cli("apply", folder, out, "noise:awgn,snr=5", fails=True)
+    assert not (out / "a/x.wav").exists()
+
+    before = (out / "records.parquet").read_bytes()
+    assert "y.v1.flac; remove" in cli("apply", folder, out, "clean", "--format", "wav", fails=True)
+    assert (out / "records.parquet").read_bytes() == before
+
+
+def test_a_response_in_a_folder_is_never_overwritten(cli, folder):
+    source, response = folder / "b é/x.WAV", folder / "a/x.wav"
+    assert "never" in cli("apply", source, response, f"microphone:{folder / 'a'}", fails=True)
+
+
+def test_a_folder_is_not_written_to_a_file(cli, folder, tmp_path):
+    assert "is a folder" in cli("apply", folder, tmp_path / "out.wav", "clean", fails=True)
+
+
+def test_a_silent_channel_is_named(cli, tmp_path, speech):
+    soundfile.write(source := tmp_path / "a.wav", np.stack([speech, 0 * speech], axis=1), 16000)
+    arguments = (source, tmp_path / "b.wav", "noise:awgn,snr=5", "--channel", "each")
+    assert "a.wav, channel 1: the speech is silent" in cli("apply", *arguments, fails=True)
