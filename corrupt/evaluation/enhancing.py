@@ -38,6 +38,11 @@ class Enhancement:
         return self.enhancer.single_worker
 
     @property
+    def label(self) -> str:
+        """`none` has one spelling in the tables, by which the other rows find their baseline."""
+        return "none" if self.is_none else str(self.enhancer)
+
+    @property
     def is_none(self) -> bool:
         return str(self.enhancer).lower() == "none"
 

@@ -73,7 +73,8 @@ class Grid:
 
     def __post_init__(self) -> None:
         axes = [self.enhancers, self.features, self.classifiers, self.trainings, self.fusions]
-        for axis in (*axes, *self.suites.values()):
+        baselines = ["none" for one in self.enhancers if str(one).lower() == "none"]
+        for axis in (*axes, baselines, *self.suites.values()):
             for label, following in pairwise(sorted(map(str, axis))):
                 if label == following:
                     raise CorruptError(f"{label} is listed twice")

@@ -101,7 +101,7 @@ _COLUMNS = ["suite", "condition", "enhancer", "reference", "status", "reason"]
 
 
 def _cells(using: Enhancement) -> dict[str, Any]:
-    return {"enhancer": str(using.enhancer), "reference": using.enhancer.needs}
+    return {"enhancer": using.label, "reference": using.enhancer.needs}
 
 
 def _loaded(

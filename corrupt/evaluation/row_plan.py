@@ -80,7 +80,7 @@ class RowPlan:
             setting = self._setting(chain, enhancement, training)
             for feature, classifier, fusion, scoring in self._scorings(setting):
                 cells = {
-                    "enhancer": str(enhancement.enhancer),
+                    "enhancer": enhancement.label,
                     "feature": feature,
                     "classifier": str(classifier),
                     "training": str(training),

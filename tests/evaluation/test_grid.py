@@ -236,3 +236,10 @@ def test_an_oracle_is_marked_in_every_table(run, tmp_path):
             tmp_path / "out" / (name if name == "scores" else f"{name}.parquet")
         )
         assert set(table["reference"][table["enhancer"] == oracle]) == {"noise"}
+
+
+def test_none_is_the_baseline_in_any_letter_case(run):
+    results = run(enhancer=["None", "band_pass"], classifier=["cosine"])
+    assert results["eer_vs_none"][1] == pytest.approx(results["eer"][1] - results["eer"][0])
+    with pytest.raises(CorruptError, match="none is listed twice"):
+        run(enhancer=["None", "none"])
