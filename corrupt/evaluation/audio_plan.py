@@ -8,7 +8,7 @@ from corrupt.core.fingerprints import Fingerprints, code_fingerprint
 from corrupt.core.jobs import Jobs, Result
 from corrupt.core.seeds import Dice
 from corrupt.corruptions.chain import CLEAN, Chain
-from corrupt.datasets.blocks import Block
+from corrupt.datasets.blocks import Block, in_blocks
 from corrupt.datasets.condition import Condition
 from corrupt.datasets.workbench import corrupt_clips, shard_key
 from corrupt.enhancers.enhancer import ENHANCERS, Enhancer
@@ -77,14 +77,20 @@ class AudioPlan:
         if not enhancer.learns:
             return unfitted
         chains = [chain for _, chain in self.grid.conditions]
-        chains += [one for training in self.grid.trainings for one in training.mix]
+        chains += self.grid.training_chains
         rates = {chain.output_rate(rate) for chain in chains for rate in self.protocol.rates}
-        blocks = self.protocol.background + (
-            [] if self.protocol.trials.listed else self.protocol.enrol
+        splits = (
+            self.protocol.background,
+            [] if self.protocol.trials.listed else self.protocol.enrol,
         )
+        blocks = [block for split in splits for block in self._unmasked(split)]
         clean = self.tested(Chain(CLEAN))
         fitted = {
             rate: self.jobs.add(fit_enhancer, unfitted, blocks, clean, rate)
             for rate in sorted(rates | self.protocol.rates)
         }
         return Enhancement(enhancer, fitted, digest(key, [block.key for block in blocks]))
+
+    def _unmasked(self, blocks: list[Block]) -> list[Block]:
+        rows = (row for block in blocks for row in block.utterances)
+        return in_blocks(row for row in rows if row.id not in self.protocol.masked)

@@ -91,6 +91,13 @@ class Grid:
         return [(suite, chain) for suite, chains in self.suites.items() for chain in chains]
 
     @cached_property
+    def training_chains(self) -> list[Chain]:
+        """Every chain that some training audio is under."""
+        tested = [chain for _, chain in self.conditions]
+        chains = (one for kind in self.trainings for chain in tested for one in kind.chains(chain))
+        return list({str(chain): chain for chain in chains}.values())
+
+    @cached_property
     def systems(self) -> list[tuple[Feature, Classifier]]:
         """The features and classifiers that are run together."""
         wanted = {

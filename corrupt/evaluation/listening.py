@@ -44,7 +44,7 @@ def quality_table(plan: AudioPlan) -> pd.DataFrame:
     return pd.DataFrame(table) if table else pd.DataFrame(columns=_COLUMNS)
 
 
-def detection_table(plan: AudioPlan, recorded_masked: set[str]) -> pd.DataFrame:
+def detection_table(plan: AudioPlan) -> pd.DataFrame:
     """A row for each suite × detector: how well it tells the suite's masked clips from the rest."""
     planned, truths = [], []
     for using in plan.enhancements:
@@ -59,7 +59,7 @@ def detection_table(plan: AudioPlan, recorded_masked: set[str]) -> pd.DataFrame:
             planned.append(({"suite": suite, **_cells(using)}, parts))
             truths.append(
                 [
-                    masked or row.id in recorded_masked
+                    masked or row.id in plan.protocol.masked
                     for tested, block in pairs
                     for masked in [wears_mask(tested.chain)]
                     for row in block.utterances

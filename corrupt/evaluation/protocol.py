@@ -16,6 +16,7 @@ from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError, about
 from corrupt.core.seeds import Dice
 from corrupt.datasets.blocks import Block, in_blocks
+from corrupt.datasets.condition import recorded_masks
 from corrupt.manifests.utterance import Utterance, utterances
 
 MAX_TRIALS = 20_000_000
@@ -60,6 +61,8 @@ class Protocol:
     enrol: list[Block]
     test: list[Block]
     trials: TrialList
+    masked: frozenset[str]
+    """The ids of the recordings that were made with a mask on."""
 
     @classmethod
     def of(
@@ -89,7 +92,10 @@ class Protocol:
         others = _drawn(others, background_hours * 3600, seed)
         _refuse_too_long(others + enrol + test)
         blocks = in_blocks(others), in_blocks(enrol), in_blocks(test)
-        return cls(*blocks, _trial_list(enrol, test, trials))
+        masked = recorded_masks(manifest) + (
+            [] if background is None else recorded_masks(background)
+        )
+        return cls(*blocks, _trial_list(enrol, test, trials), frozenset(masked))
 
     @cached_property
     def pairs(self) -> list[Pairs]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from corrupt.core.jobs import Refusal, Result, status_cells
 from corrupt.corruptions.chain import Chain
-from corrupt.datasets.condition import chain_columns, recorded_masks
+from corrupt.datasets.condition import chain_columns
 from corrupt.evaluation.audio_plan import AudioPlan
 from corrupt.evaluation.breakdowns import Group, checked_groups
 from corrupt.evaluation.comparisons import SYSTEM, add_differences, pooled_effects, pooled_means
@@ -51,7 +51,7 @@ def evaluate(plan: AudioPlan, manifest: pd.DataFrame) -> Evaluation:
         "breakdowns": _breakdowns(plan, rows, results, groups),
         "rooms": _rooms(plan, rows, results),
         "quality": quality_table(plan),
-        "detection": detection_table(plan, set(recorded_masks(manifest))),
+        "detection": detection_table(plan),
     }
     return Evaluation(tables, _scores(plan, rows, measured))
 

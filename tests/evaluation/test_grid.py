@@ -13,12 +13,19 @@ from corrupt.cli import evaluate
 OWN = """
 import numpy as np, corrupt
 
-heard = []
+heard, learnt = [], []
 
 class Spy(corrupt.Enhancer):
     def enhance(self, clip, reference):
         heard.append((clip, reference))
         return clip.samples
+
+class Learner(Spy):
+    learns = property(lambda self: True)
+
+    def fit(self, clean):
+        learnt.extend(clip.id for clip in clean)
+        return self
 
 class Picky(corrupt.Enhancer):
     def enhance(self, clip, reference):
@@ -243,3 +250,11 @@ def test_none_is_the_baseline_in_any_letter_case(run):
     assert results["eer_vs_none"][1] == pytest.approx(results["eer"][1] - results["eer"][0])
     with pytest.raises(CorruptError, match="none is listed twice"):
         run(enhancer=["None", "none"])
+
+
+def test_an_enhancer_learns_from_unmasked_training_clips_alone(run, own, tmp_path, table):
+    table["mask"] = np.where(table.index % 3, "none", "cloth")
+    table.to_csv(tmp_path / "table.csv", index=False)
+    run(tmp_path / "table.csv", enhancer=[f"python:{own}.Learner"], classifier=["cosine"])
+    allowed = table.query("split != 'test' and mask == 'none'")
+    assert sorted(__import__(own).learnt) == sorted(allowed["id"])
