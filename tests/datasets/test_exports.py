@@ -155,6 +155,25 @@ def test_scores_keep_every_digit_and_their_failures(tmp_path):
     np.testing.assert_array_equal(np.float32(read_scores(tmp_path / path).scores), scores)
 
 
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [
+        ("shards", "manifest.csv"),
+        ("kaldi", "wav.scp"),
+        ("lhotse", "cuts.jsonl.gz"),
+        ("nemo", "manifest.json"),
+    ],
+)
+def test_only_an_earlier_export_is_replaced(manifest, clips, tmp_path, form, name):
+    (tmp_path / name).write_text("the corpus's own")
+    with pytest.raises(CorruptError, match="would be overwritten"):
+        export_clips(manifest, clips.values(), tmp_path, form)
+    assert (tmp_path / name).read_text() == "the corpus's own"
+    (tmp_path / name).unlink()
+    for _ in range(2):
+        assert export_clips(manifest, clips.values(), tmp_path, form).n_written == len(clips)
+
+
 def test_the_source_is_never_overwritten(manifest, clips):
     with pytest.raises(CorruptError, match="holds the source audio"):
         export_clips(manifest, clips.values(), Path(manifest["path"][0]).parents[2], "wav")

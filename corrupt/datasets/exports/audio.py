@@ -29,6 +29,12 @@ _LISTINGS = {
     "nemo": toolkits.write_nemo,
     "audiofolder": hugging_face.write_metadata,
 }
+_MAIN_FILES = {
+    "kaldi": "wav.scp",
+    "lhotse": "*.jsonl.gz",
+    "nemo": "manifest.json",
+    "audiofolder": "metadata.parquet",
+}
 _SHARD_BYTES = 128 * 2**20
 
 
@@ -43,6 +49,7 @@ def export_clips(
 ) -> Tally:
     """Write clips of the manifest's utterances. Those that an enhancer failed on are listed."""
     _refuse_covering(manifest, out)
+    _refuse_foreign_listing(out, form)
     for name in (MANIFEST, FAILURES):
         (out / name).unlink(missing_ok=True)
     failures: list[Failure] = []
@@ -63,6 +70,16 @@ def _refuse_covering(manifest: pd.DataFrame, out: Path) -> None:
     for folder in {Path(path).parent for path in manifest["path"]}:
         if folder.resolve().is_relative_to(around):
             raise CorruptError(f"{out}: holds the source audio; choose another folder")
+
+
+def _refuse_foreign_listing(out: Path, form: Form) -> None:
+    """A corpus's own table or data directory may lie apart from its audio."""
+    if (out / MANIFEST).is_file():
+        with (out / MANIFEST).open("rb") as table:
+            if b"toolkit_id" in table.readline():
+                return
+    if found := [*out.glob(MANIFEST), *out.glob(_MAIN_FILES.get(form, MANIFEST))]:
+        raise CorruptError(f"{found[0]}: would be overwritten; remove it, or choose another folder")
 
 
 def _sound(clips: Iterable[Clip | Failure], failures: list[Failure]) -> Iterator[Clip]:
