@@ -1,6 +1,7 @@
 """Steps in a row. A corrupted clip is a pure function of its source and its record."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -36,7 +37,7 @@ class Chain:
         if len(written) > MAX_STEPS:
             raise CorruptError(f"a chain has at most {MAX_STEPS} steps, not {len(written)}")
         self.sources = _as_paths(sources)
-        specs = [Spec.parse(step) if isinstance(step, str) else step for step in written]
+        specs = [_one_step(step) if isinstance(step, str) else step for step in written]
         self.links = [Link.build(spec, self.sources) for spec in specs if spec != Spec(CLEAN)]
         if {"room", "distance"} <= {link.name for link in self.links}:
             raise CorruptError("a room has its own distance: write room:random,distance=METRES")
@@ -80,6 +81,12 @@ class Chain:
 
     def __repr__(self) -> str:
         return f"Chain({self._label!r})"
+
+
+def _one_step(text: str) -> Spec:
+    if any(STEPS.knows(name) for name in re.findall(r"\S\s+(\w+):", text)):
+        raise CorruptError(f"'{text}' is several steps; give each as an argument of its own")
+    return Spec.parse(text)
 
 
 def _as_paths(sources: Mapping[str, str | Path] | None) -> Sources:

@@ -67,6 +67,7 @@ def test_channels_and_rate(cli, tmp_path, speech, p56):
     ("arguments", "message"),
     [
         (["missing.wav", "out.wav", "evc"], "missing.wav"),
+        (["a/x.wav", "out.wav", "mask:n95 noise:awgn,snr=5"], "several steps"),
         (["a/notes.txt", "out", "evc"], "notes.txt"),
         (["a/x.wav", "out.mp3", "evc"], ".wav or .flac"),
         (["a/x.wav", "out.wav", "mask:n59"], "did you mean 'n95'"),
