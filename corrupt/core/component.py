@@ -31,7 +31,8 @@ class Component(Parameters):
     def model_post_init(self, context: Any, /) -> None:
         context = context or {}
         self._label = context.get("label", type(self).__module__.rpartition(".")[2])
-        self._sources = context.get("sources", {})
+        if (sources := context.get("sources")) is not None:  # an empty OnlySources still refuses
+            self._sources = sources
 
     def __str__(self) -> str:
         return self._label

@@ -69,7 +69,7 @@ class Registry(Generic[C]):
         spec = Spec.parse(spec) if isinstance(spec, str) else spec
         kind, values = self.resolve(spec)
         with about(spec.name):
-            return kind.checked(values, {"label": str(spec), "sources": sources or {}})
+            return kind.checked(values, {"label": str(spec), "sources": sources})
 
     def _users_own(self, name: str, value: object) -> tuple[type[C], object]:
         if name == "python":

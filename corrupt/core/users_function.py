@@ -33,7 +33,12 @@ class UsersFunction(Component):
     def files(self) -> list[Path]:
         declared = getattr(self.target, "files", [])
         names = [declared] if isinstance(declared, str | Path) else declared
-        return [self.locate(str(name)) for name in (*names, self.file) if name]
+        return [*map(self._declared, names), *map(self.locate, filter(None, [self.file]))]
+
+    def _declared(self, name: str | Path) -> Path:
+        """The function opens it by this path, which no record holds, so it needs no source."""
+        path = Path(name).expanduser()
+        return path if path.exists() else self.locate(str(name))
 
     def code(self) -> list[str]:
         """The module that was named, which may only pass the function on, and the function's."""

@@ -24,7 +24,7 @@ def enhancer(spec: str | Spec, sources: Sources | None = None) -> Enhancer:
         raise CorruptError("no enhancer is named; write 'none' for none")
     if steps == [spec.strip()]:
         return ENHANCERS.build(spec, sources)
-    return InSeries.checked({"steps": steps}, {"label": spec.strip(), "sources": sources or {}})
+    return InSeries.checked({"steps": steps}, {"label": spec.strip(), "sources": sources})
 
 
 class InSeries(Enhancer):

@@ -65,4 +65,4 @@ def feature(spec: str | Spec, sources: Sources | None = None) -> Feature:
     if len(names) == 1:
         return FEATURES.build(spec, sources)
     members = [FEATURES.build(name, sources) for name in names]
-    return Fused.checked({"members": members}, {"label": str(spec), "sources": sources or {}})
+    return Fused.checked({"members": members}, {"label": str(spec), "sources": sources})

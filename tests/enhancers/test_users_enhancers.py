@@ -7,8 +7,10 @@ import pytest
 import soundfile
 
 import corrupt
+from corrupt.core.component import OnlySources
 from corrupt.datasets.exports.audio import export_clips
 from corrupt.datasets.naming import condition_folder
+from corrupt.enhancers import series
 from corrupt.manifests.build import build_manifest
 
 RATE = 16000
@@ -39,6 +41,13 @@ def project(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     yield tmp_path
     sys.modules.pop("my_denoiser", None)
+
+
+def test_a_functions_own_files_need_no_source_in_a_project(project):
+    own = series.enhancer("python:my_denoiser.halve", OnlySources())
+    assert [file.name for file in own.files()] == ["weights.bin"]
+    with pytest.raises(corrupt.CorruptError, match="under sources"):
+        series.enhancer("python:my_denoiser.halve,file=weights.bin", OnlySources())
 
 
 def test_a_function_gets_a_copy_and_declares_what_it_needs(project):
