@@ -41,7 +41,10 @@ class Parameters(BaseModel):
         for key, value in values.items():
             if key not in cls.model_fields:
                 raise unknown("parameter", key, cls.model_fields)
-            allowed = choices(cls.model_fields[key].annotation)
+            annotation = cls.model_fields[key].annotation
+            if isinstance(value, bool) and annotation in (int, float, int | None, float | None):
+                raise CorruptError(f"{key}: should be a number, not {str(value).lower()}")
+            allowed = choices(annotation)
             if allowed and value is not None:
                 by_text = {str(choice).lower(): choice for choice in allowed}
                 if str(value).lower() not in by_text:

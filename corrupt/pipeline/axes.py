@@ -41,7 +41,7 @@ def crossed(entries: Sequence[Any]) -> list[Steps]:
 def alternatives(entry: Any) -> list[Steps]:
     """Of a chain as text, a step as a mapping, named environments, or a list of any of these."""
     match entry:
-        case str():
+        case str() if entry.strip():
             return [Steps(tuple(map(Spec.parse, split_chain(entry))))]
         case [_, *_]:
             return [steps for item in entry for steps in alternatives(item)]
@@ -70,6 +70,13 @@ def specs_of(entry: Any, registry: Registry[Any] | None) -> list[Spec]:
 
 def _from_options(name: str, options: dict[Any, Any], registry: Registry[Any] | None) -> list[Spec]:
     """The main value is written without its key, so that both forms give one label."""
+    for key in options:
+        # YAML reads {kind:pink} and the 5 of {snr: 0,5} as keys that have no value.
+        if not str(key).isidentifier():
+            raise CorruptError(
+                f"{name}: '{key}' is not a parameter; put a space after each colon, "
+                "a point in decimals, and [ ] around several values"
+            )
     if name == "python":
         main: str | None = "function"
     else:

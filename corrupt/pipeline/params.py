@@ -1,7 +1,9 @@
 """params.yaml: its keys, and reading it."""
 
+import re
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 from ruamel.yaml import YAML
@@ -11,9 +13,11 @@ from corrupt.core.errors import CorruptError, about
 from corrupt.core.validation import Parameters
 from corrupt.evaluation.grid import Settings
 from corrupt.manifests.build import ManifestOptions
+from corrupt.synthetic.noises import NOISES
 
 PARAMS_FORMAT = 1
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 256_000, 50_000, 16
+_SOURCES_WITH_A_ROLE = ("corpus", "trials", "background", "musan", *NOISES)
 
 
 class ReportOptions(Parameters):
@@ -65,7 +69,22 @@ class Params(Parameters):
                     f"'{name}' cannot name a suite; use letters, digits, - and _, "
                     "and neither clean nor all"
                 )
+            if not suites[name]:
+                raise CorruptError(f"{name} has no steps; add some, or remove it")
         return suites
+
+    @model_validator(mode="after")
+    def _sources_take_effect(self) -> Self:
+        """A misspelt source would leave the synthetic stand-in in its place."""
+        unset = [name for name in _SOURCES_WITH_A_ROLE if name not in self.sources]
+        uses = repr([*self.model_dump(exclude={"sources"}).values(), *_SOURCES_WITH_A_ROLE])
+        for name, path in self.sources.items():
+            if not path.strip():
+                raise CorruptError(f"sources.{name}: a path is needed")
+            near = get_close_matches(name.lower(), unset, n=1, cutoff=0.8)
+            if near and not re.search(rf"\b{re.escape(name)}\b", uses):
+                raise CorruptError(f"sources.{name}: nothing uses it; did you mean '{near[0]}'?")
+        return self
 
 
 def read_params(path: Path) -> Params:
