@@ -8,7 +8,7 @@ from typing import Self
 import pandas as pd
 
 from corrupt.core.cache import Cache
-from corrupt.core.errors import about
+from corrupt.core.errors import CorruptError, about
 from corrupt.core.jobs import Jobs
 from corrupt.core.locking import alone_in
 from corrupt.core.pool import Pool
@@ -44,6 +44,22 @@ class Corpus:
         memo = cache / "background.memo"
         others = build_manifest(background, unsplit, memo=memo) if background else None
         return cls(manifest, read_trials(trials, manifest) if trials else None, others)
+
+    @property
+    def talkers(self) -> pd.DataFrame:
+        """A manifest whose background split is the speakers who are not tested."""
+        if self.background is not None:
+            return self.background.assign(split="background")
+        if self.trials is None:
+            return self.manifest
+        rows = self.manifest
+        listed = rows["id"].isin(self.trials["enrol"]) | rows["id"].isin(self.trials["test"])
+        tested = rows["speaker"].isin(rows["speaker"][listed])
+        if tested.all():
+            raise CorruptError(
+                "every speaker is in the trials, so babble needs a background corpus"
+            )
+        return rows[~tested].assign(split="background")
 
 
 @dataclass(frozen=True)

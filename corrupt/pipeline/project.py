@@ -66,9 +66,7 @@ class Project:
         # Babble of the corpus is of its background speakers, so it needs the split.
         if "corpus" in repr([self.params.suites, self.params.mixes]):
             sources["corpus"] = (self.work / "talkers.parquet").absolute()
-            others = self.corpus.background
-            talkers = self.manifest if others is None else others.assign(split="background")
-            write_manifest(talkers, sources["corpus"])
+            write_manifest(self.corpus.talkers, sources["corpus"])
         with about(PARAMS):
             return grid_of(self.params, sources)
 

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_curve
 
 from corrupt import CorruptError
 from corrupt.cli import evaluate
+from corrupt.pipeline.project import Project
 
 OWN = """
 import numpy as np, corrupt
@@ -258,3 +259,25 @@ def test_an_enhancer_learns_from_unmasked_training_clips_alone(run, own, tmp_pat
     run(tmp_path / "table.csv", enhancer=[f"python:{own}.Learner"], classifier=["cosine"])
     allowed = table.query("split != 'test' and mask == 'none'")
     assert sorted(__import__(own).learnt) == sorted(allowed["id"])
+
+
+def test_test_recordings_are_refused_as_training_noise(run, voices):
+    with pytest.raises(CorruptError, match="is a test recording"):
+        run(training=[f"noise:babble,corpus={voices.parent},snr=5"])
+
+
+def test_a_mask_is_not_simulated_on_a_masked_training_recording(run, tmp_path, table):
+    table["mask"] = np.where(table["split"] == "enrol", "N95", "none")
+    table.to_csv(tmp_path / "table.csv", index=False)
+    with pytest.raises(CorruptError, match="recorded with a mask"):
+        run(tmp_path / "table.csv", training=["mask:cloth"])
+
+
+def test_babble_beside_a_trial_list_is_of_unlisted_speakers(small_project, tmp_path, voices, table):
+    listed = table[table["split"] == "background"]
+    trials = tmp_path / "trials.txt"
+    trials.write_text("".join(f"{a} {b}\n" for a, b in itertools.pairwise(listed["id"])))
+    sources = {"corpus": str(voices), "trials": str(trials)}
+    folder = small_project(sources=sources, suites={"talk": ["noise:babble,corpus=corpus,snr=5"]})
+    [babble] = Project(folder).grid.suites["talk"]
+    assert set(map(str, babble.files())) == set(table["path"]) - set(listed["path"])
