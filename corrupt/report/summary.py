@@ -24,6 +24,10 @@ def summary(results: pd.DataFrame, means: pd.DataFrame) -> str:
             if rows[name].notna().any():
                 columns[name] = _with_interval(rows, name)
         lines += [f"{title}, in % with 95% intervals:", *_aligned(columns)]
+    if n_short := (results[["n_failed", "n_failed_enrol"]].sum(axis=1) > 0).sum():
+        lines.append(
+            f"Clips failed in {n_short:,} of the rows: see `n_failed` and `n_failed_enrol`."
+        )
     if rows["uses_test_statistics"].any():
         lines.append(MARK_NOTE)
     if results["synthetic"].any():

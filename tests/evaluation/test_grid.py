@@ -117,6 +117,12 @@ def test_a_clip_that_fails_counts_as_an_error(run, own, tmp_path):
     assert results["accuracy"][1] < results["accuracy"][0]
 
 
+def test_the_summary_tells_of_failed_clips(run, own, capsys):
+    enhancers = ["none", f"python:{own}.Picky"]
+    run(condition=["mask:n95"], enhancer=enhancers, classifier=["cosine"])
+    assert "Clips failed in 1 of the rows" in capsys.readouterr().out
+
+
 def test_a_blind_enhancer_gets_the_noisy_clip_alone(run, own):
     enhancers = [f"python:{own}.Spy", "nlms:reference=noise", "nlms:reference=clean"]
     results = run(
