@@ -16,16 +16,22 @@ from corrupt.evaluation.comparisons import SYSTEM
 
 
 def masks(folder: Path) -> pd.DataFrame:
-    """Every system pooled and on clean speech, and the paper's own system in every cell."""
-    results = _read(folder, "results").query("training == 'clean'")
+    """Every system pooled and on clean speech; the paper's own in every cell; and close to the
+    phone, also its retrained form and the GMM."""
     proposed = "feature == 'tdop+gtcc+mfcc' and classifier == 'subspace_discriminant'"
-    rows = results.query(
-        f"(suite == 'clean' and enhancer == 'none') or ({proposed} and enhancer != 'mask_detector')"
+    close = "distance == 0.1 and microphone == 'phone' and enhancer == 'none'"
+    rows = _read(folder, "results").query(
+        "(suite == 'clean' and enhancer == 'none' and training == 'clean')"
+        f" or ({proposed} and enhancer != 'mask_detector' and training == 'clean')"
+        f" or ({close} and ({proposed} or classifier == 'gmm:9'))"
     )
     pooled = _pooled(folder).query("suite == 'masks'")
-    detector = _read(folder, "detection").query("suite == 'masks'")[["suite", "enhancer", "auc"]]
+    detected = ["n_clips", "n_flagged", "auc"]
+    detector = _read(folder, "detection").query("suite == 'masks'")[
+        ["suite", "enhancer", *detected]
+    ]
     cell = ["mask", "microphone", "distance", "environment"]
-    figures = [*_spanned("accuracy", "accuracy_vs_none"), "verdict", "auc"]
+    figures = [*_spanned("accuracy", "accuracy_vs_none"), "verdict", *detected]
     return pd.concat([pooled, rows, detector])[["suite", "n_rows", *cell, *SYSTEM[:4], *figures]]
 
 
