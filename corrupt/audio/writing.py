@@ -25,7 +25,7 @@ def to_pcm(samples: Samples, bits: int) -> NDArray[Any]:
 
 
 def from_pcm(pcm: NDArray[Any]) -> Samples:
-    return np.multiply(pcm, 2.0 ** (1 - 8 * pcm.itemsize), dtype=np.float32)
+    return np.asarray(np.multiply(pcm, 2.0 ** (1 - 8 * pcm.itemsize), dtype=np.float32))
 
 
 def encode(pcm: NDArray[Any], rate: int, format: str) -> bytes:

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from numpy.typing import ArrayLike
 
 from corrupt.audio.clip import Clip, as_samples
 from corrupt.core.component import OnlySources, Sources
-from corrupt.core.errors import CorruptError
+from corrupt.core.errors import CorruptError, unknown
 from corrupt.core.formats import RECORD
 from corrupt.core.notation import Spec, join_chain, split_chain
 from corrupt.core.seeds import Dice, Part
@@ -103,6 +103,8 @@ def apply_all(
     part: Part = "all",
 ) -> Iterator[Clip]:
     """What each chain gives for one utterance. Steps that neighbours share are done once."""
+    if part not in get_args(Part):
+        raise unknown("part", part, get_args(Part))
     source = as_samples(samples, rate)
     name = hashlib.sha256(source.data).hexdigest()[:16] if key is None else str(key)
     renderer = Renderer(source, int(rate))

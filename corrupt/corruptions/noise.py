@@ -14,7 +14,14 @@ from corrupt.audio.clip import LONG_CLIP_SAMPLES
 from corrupt.audio.levels import amplitude
 from corrupt.core.errors import CorruptError
 from corrupt.core.seeds import Dice
-from corrupt.corruptions.noises import Babble, Generated, NoiseSource, Recorded, noise_source
+from corrupt.corruptions.noises import (
+    N_TALKERS,
+    Babble,
+    Generated,
+    NoiseSource,
+    Recorded,
+    noise_source,
+)
 from corrupt.corruptions.recordings import talkers
 from corrupt.corruptions.snr import Snr
 from corrupt.corruptions.sound import Sound, Track
@@ -37,15 +44,15 @@ class Noise(Step, Snr):
     corpus: str | None = Field(
         None, description="For babble: a folder of speech, or a manifest's background speakers."
     )
-    talkers: int = Field(6, ge=1, le=100, description="For babble: how many talk at once.")
+    talkers: int = Field(N_TALKERS, ge=1, le=100, description="For babble: how many talk at once.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.source  # noqa: B018 (a wrong name or an empty folder is refused at the start)
         if (self.snr is None) == (self.spl is None):
             raise CorruptError("give either snr or spl, as in noise:awgn,snr=10")
-        if self.corpus and self.kind.lower() != "babble":
-            raise CorruptError("corpus goes with noise:babble alone")
+        if (self.corpus or self.talkers != N_TALKERS) and self.kind.lower() != "babble":
+            raise CorruptError("corpus and talkers go with noise:babble alone")
         return self
 
     @cached_property

@@ -24,6 +24,7 @@ _SLOPES = {"awgn": 0.0, "pink": 0.5, "brown": 1.0}
 _GENERATORS = {**{name: (name,) for name in NOISES}, "musan": MUSAN_KINDS}
 _LOWEST_HZ = 20.0
 
+N_TALKERS = 6
 BUILT_IN = (*_SLOPES, *_GENERATORS, "babble")
 
 
@@ -62,7 +63,7 @@ class Gaussian(NoiseSource):
         hz = fft.rfftfreq(size, 1 / rate).astype(np.float32)
         gain = (hz >= _LOWEST_HZ) * (_LOWEST_HZ / np.maximum(hz, _LOWEST_HZ)) ** self.slope
         shaped = fft.irfft(fft.rfft(gaussians(drawn["seed"], size)) * gain, size)
-        return Track(shaped[:n_samples], rate)
+        return Track(np.asarray(shaped[:n_samples], np.float32), rate)
 
 
 @dataclass(frozen=True)
@@ -145,5 +146,5 @@ def noise_source(step: Component, name: str) -> NoiseSource:
         if key in _GENERATORS:
             return Generated(_GENERATORS[key])
         if key == "babble":
-            return Babble(Generated(("speech",)), 6)
+            return Babble(Generated(("speech",)), N_TALKERS)
     return Recorded(recordings(step.locate(name, BUILT_IN), "noise"))

@@ -95,6 +95,10 @@ class Batch:
             columns = {key: [row[key] for row in written] for key in written[0]}
             columns["record"] = [json.dumps(record) for record in columns["record"]]
             table = manifest[[isinstance(outcome, dict) for outcome in outcomes]]
+            if "record" in table:  # made by an earlier run, whose steps are in the audio too
+                both = zip(table["condition"], columns["condition"], strict=True)
+                labels = (" ".join(one for one in pair if one != "clean") for pair in both)
+                columns["condition"] = [label or "clean" for label in labels]
             table = table.assign(**columns, start=np.nan, end=np.nan, channel=None)
             write_manifest(table, out / RECORDS, relative=True)
         if failures := [outcome for outcome in outcomes if isinstance(outcome, str)]:

@@ -33,7 +33,7 @@ _SCHEMA = pa.schema(
     ],
     metadata={
         **SHARD.label,
-        "huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}}),
+        b"huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}}),
     },
 )
 

@@ -150,6 +150,7 @@ def test_unusable_speech_is_refused(samples, message):
         ("noise:awgn,snr=loud", "snr: should be a valid number"),
         ("noise:awgn,snr=nan", "finite"),
         ("noise:awgn,snr=0..900", "less than or equal to 80"),
+        ("noise:pink,snr=5,talkers=2", "babble alone"),
         ("noise:awgn", "either snr or spl"),
         ("noise:./nowhere,snr=5", "no such file"),
         ("room:random distance:1", "its own distance"),

@@ -28,6 +28,13 @@ def test_a_folder_is_mirrored_with_records_that_python_reproduces(cli, folder, t
     np.testing.assert_allclose(written, clip.samples, atol=2**-16 + 1e-7)
 
 
+def test_a_second_pass_keeps_the_first_in_the_label(cli, folder, tmp_path):
+    cli("apply", folder, tmp_path / "once", "mask:n95")
+    cli("apply", tmp_path / "once/records.parquet", tmp_path / "twice", "gain:-3")
+    conditions = pd.read_parquet(tmp_path / "twice/records.parquet")["condition"]
+    assert set(conditions) == {"mask:n95 gain:-3"}
+
+
 def test_inputs_are_never_overwritten(cli, folder, tmp_path):
     source, noise = folder / "a/x.wav", shutil.copy(folder / "a/x.wav", tmp_path / "noise.wav")
     before = source.read_bytes()
