@@ -67,9 +67,9 @@ def table(voices):
 
 @pytest.fixture(scope="module")
 def few_voices(tmp_path_factory):
-    """Three whole enrolled speakers and two others: enough to split by text and by emotion."""
+    """Three whole enrolled speakers and three others: enough to split by text and by emotion."""
     folder = tmp_path_factory.mktemp("few_voices")
-    speakers = {"voice01", "voice02", "voice03", "voice25", "voice26"}
+    speakers = {"voice01", "voice02", "voice03", "voice25", "voice26", "voice27"}
     chosen = [one for one in corpus.utterances() if one.speaker in speakers]
     for one in chosen:
         soundfile.write(folder / f"{one.id}.flac", corpus.speak(one)[:24_000], corpus.RATE)
