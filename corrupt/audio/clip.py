@@ -15,6 +15,10 @@ MAX_CHANNELS = 64
 LONG_CLIP_SAMPLES = 10_000_000
 """Beyond this, no version of a clip is kept in memory in the hope of using it again."""
 
+# glibc hands the memory of each freed clip back to the system, and faults it in again for the
+# next, at a third of the cost of a chain. Once a block this large has been freed, it stops.
+np.empty(30 << 20, np.uint8)
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -65,5 +69,6 @@ def to_samples(seconds: float, rate: int) -> int:
 
 def fit_length(samples: Samples, n_samples: int) -> Samples:
     """Cut the end, or pad it with silence."""
-    missing = n_samples - len(samples)
-    return np.pad(samples, (0, missing)) if missing > 0 else samples[:n_samples]
+    if (missing := n_samples - len(samples)) <= 0:
+        return samples[:n_samples]
+    return np.concatenate([samples, np.zeros(missing, samples.dtype)])

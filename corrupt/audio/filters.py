@@ -1,7 +1,9 @@
 """Filters that keep time, and resampling."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +16,9 @@ from corrupt.audio.clip import Samples, fit_length
 Response: TypeAlias = Callable[[NDArray[np.float64]], NDArray[Any]]
 """Linear gain, real or complex, as a function of frequency in Hz."""
 
-_MOST_AT_ONCE = 1 << 22  # samples, as a convolution needs five times the memory of its input
+_SAMPLES_AT_ONCE = 1 << 17  # which stay in the processor's cache
+# Quick sizes for the FFT, and few enough that a filter's spectrum serves clips of many lengths.
+_SIZES = [size << octave for octave in range(28) for size in (16, 18, 20, 24, 27, 30)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +30,11 @@ class Fir:
 
     def __call__(self, samples: Samples) -> Samples:
         """Filtered samples, as many as came in and lined up with them."""
-        return convolve(samples, self.taps)[self.delay : self.delay + len(samples)]
+        return _overlap_save(samples, self, len(samples))
 
     def then(self, other: "Fir") -> "Fir":
         """One filter that does the work of two."""
-        return Fir(convolve(self.taps, other.taps), self.delay + other.delay)
+        return _in_series(self, other)
 
 
 def design(response: Response, rate: int, seconds: float = 0.032) -> Fir:
@@ -49,28 +53,48 @@ def curve(hz: ArrayLike, gain_db: ArrayLike) -> Response:
 
 
 def convolve(first: Samples, second: Samples) -> Samples:
-    """The full convolution, by overlap and add."""
+    """The full convolution."""
     long, short = (first, second) if len(first) >= len(second) else (second, first)
-    if len(short) == 1:
-        return long * short
-    n_out, overlap = len(long) + len(short) - 1, len(short) - 1
-    if len(long) > max(_MOST_AT_ONCE, 8 * overlap):
-        out, step = np.zeros(n_out, np.float32), max(_MOST_AT_ONCE, 8 * overlap)
-        for at in range(0, len(long), step):
-            out[at : at + step + overlap] += convolve(long[at : at + step], short)
-        return out
+    return _overlap_save(long, Fir(short), len(long) + len(short) - 1)
+
+
+def _overlap_save(samples: Samples, fir: Fir, n_out: int) -> Samples:
+    """The convolution from sample number `fir.delay` on."""
+    overlap = len(fir.taps) - 1
+    if not overlap:
+        return samples * fir.taps
     # The FFT is fastest on short rows taken four at a time.
-    n_blocks = 4 * -(-len(long) // (4 * max(6 * overlap, 2048)))
-    hop = max(-(-len(long) // n_blocks), overlap)
-    size = fft.next_fast_len(hop + overlap, real=True)
-    blocks = fit_length(long, -(-len(long) // hop) * hop).reshape(-1, hop)
-    spectra = fft.rfft(blocks, size)
-    spectra *= fft.rfft(short, size)
-    pieces = fft.irfft(spectra, size, overwrite_x=True)
-    out = np.zeros((len(pieces) + 1, hop), np.float32)
-    out[:-1] = pieces[:, :hop]
-    out[1:, :overlap] += pieces[:, hop : hop + overlap]
+    n_rows = 4 * -(-n_out // (4 * max(6 * overlap, 2048)))
+    hop = -(-n_out // n_rows)
+    size = _SIZES[bisect_left(_SIZES, hop + overlap)]
+    spectrum, at_once = _spectrum(fir, size), 4 * max(1, _SAMPLES_AT_ONCE // (4 * size))
+    out = np.empty((n_rows, hop), np.float32)
+    for first in range(0, n_rows, at_once):
+        rows = out[first : first + at_once]
+        start = first * hop + fir.delay - overlap
+        stretch = _zero_padded(samples, start, (len(rows) - 1) * hop + size)
+        spectra = fft.rfft(np.ndarray((len(rows), size), np.float32, stretch, strides=(4 * hop, 4)))
+        spectra *= spectrum
+        rows[:] = fft.irfft(spectra, size, overwrite_x=True)[:, overlap : overlap + hop]
     return out.reshape(-1)[:n_out]
+
+
+@lru_cache(maxsize=32)
+def _spectrum(fir: Fir, size: int) -> NDArray[np.complex64]:
+    return np.asarray(fft.rfft(fir.taps, size), np.complex64)
+
+
+@lru_cache(maxsize=32)
+def _in_series(first: Fir, second: Fir) -> Fir:
+    return Fir(convolve(first.taps, second.taps), first.delay + second.delay)
+
+
+def _zero_padded(samples: Samples, start: int, n_samples: int) -> Samples:
+    """A stretch that may reach past either end."""
+    stretch, lead = np.zeros(n_samples, np.float32), max(0, -start)
+    inside = samples[start + lead : max(0, start + n_samples)]
+    stretch[lead : lead + len(inside)] = inside
+    return stretch
 
 
 def resample(samples: Samples, rate: int, new_rate: int) -> Samples:

@@ -31,16 +31,16 @@ def peak(samples: Samples) -> float:
 
 
 def headroom_gain(samples: Samples) -> float:
-    """The gain, at most 1, that keeps a clip within full scale."""
-    highest = max(float(samples.max()) / FULL_SCALE, -float(samples.min()))
-    return 1.0 if highest <= 1 else FULL_SCALE / peak(samples)
+    """The gain, at most 1, that keeps a clip within full scale. NaN or 0 if it is not finite."""
+    high, low = float(samples.max()), float(samples.min())
+    return 1.0 if high <= FULL_SCALE and low >= -1 else FULL_SCALE / max(high, -low)
 
 
 def rms_level(samples: Samples) -> float:
-    # Short rows keep float32 sums exact enough, and keep BLAS and its threads out of it.
+    # Short rows keep float32 sums exact enough, and keep the threads of BLAS out of it.
     whole = len(samples) // 1024 * 1024
     rows, rest = samples[:whole].reshape(-1, 1024), samples[whole:]
-    energy = np.einsum("ij,ij->i", rows, rows).sum(dtype=np.float64) + np.square(rest).sum()
+    energy = np.vecdot(rows, rows).sum(dtype=np.float64) + rest @ rest
     return decibels(float(energy) / len(samples))
 
 
@@ -74,7 +74,7 @@ def active_level(samples: Samples, rate: int) -> float:
 
 def _mean_magnitudes(samples: Samples, step: int) -> Samples:
     blocks = np.abs(fit_length(samples, -(-len(samples) // step) * step)).reshape(-1, step)
-    return np.asarray(np.einsum("ij->i", blocks) / np.float32(step))
+    return blocks @ np.full(step, 1 / step, np.float32)
 
 
 @cache
@@ -87,10 +87,10 @@ def _smoother(rate: float) -> Fir:
 
 def _running_maximum(values: Samples, width: int) -> Samples:
     """The largest of each value and the `width` − 1 before it, by doubling."""
-    values, covered = values.copy(), 1
+    values, covered = np.concatenate([np.zeros(width - 1, np.float32), values]), 1
     while covered < width:
         shift = min(covered, width - covered)
-        values[shift:] = np.maximum(values[shift:], values[:-shift])
+        values = np.maximum(values[shift:], values[:-shift])
         covered += shift
     return values
 

@@ -64,7 +64,7 @@ def write(path: str | Path, samples: ArrayLike, rate: int, bits: int = 16) -> No
         if np.squeeze(samples).ndim > 1:
             raise CorruptError(f"expected one channel, not an array of shape {np.shape(samples)}")
         checked = as_samples(samples, rate)
-        if (highest := float(np.abs(checked).max())) > 1:
+        if (highest := float(max(checked.max(), -checked.min()))) > 1:
             raise CorruptError(f"the samples reach {highest:.6g} and would clip; scale them to 1")
         content = encode(to_pcm(checked, bits), int(rate), format)
     write_atomically(path, content)

@@ -16,17 +16,17 @@ def replacing(path: Path, staging: Path | None = None) -> Iterator[Path]:
 
     It lies beside `path`, or in `staging`, a folder above it.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = (staging or path.parent) / f".{os.urandom(8).hex()}.partial"
+    if not (folder := path.parent).is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+    partial = (staging or folder) / f".{os.urandom(8).hex()}.partial"
     try:
         yield partial
         partial.replace(path)
-    except OSError as error:
-        if error.errno in NO_SPACE:
+    except BaseException as error:
+        partial.unlink(missing_ok=True)
+        if isinstance(error, OSError) and error.errno in NO_SPACE:
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes | str, staging: Path | None = None) -> None:

@@ -84,8 +84,8 @@ class Noise(Step, Snr):
             raise CorruptError("the noise is silent over this clip")
         noise = Track(excerpt.samples * np.float32(amplitude(gain_db)), sound.rate)
         achieved = self.speech_level(sound.speech) - self.noise_level(excerpt) - gain_db
-        noisy = replace(sound.with_noise(noise.samples), emitted=noise)
-        return noisy.noting(snr_db=achieved, noise_gain_db=gain_db)
+        measured = {"snr_db": achieved, "noise_gain_db": gain_db}
+        return replace(sound.with_noise(noise.samples), emitted=noise, measured=measured)
 
     def _excerpt(self, sound: Sound, drawn: Drawn) -> Track:
         key = (self.kind, self.corpus, drawn, len(sound.speech), sound.rate)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,16 +42,15 @@ class Renderer:
         for n, (step, entry) in enumerate(steps):
             if self._entries[n : n + 1] != [entry]:
                 del self._entries[n:], self._sounds[n + 1 :]
-                self._sounds.append(step.apply(replace(self.sound, measured={}), entry["drawn"]))
+                self._sounds.append(step.apply(self.sound.unmeasured, entry["drawn"]))
                 self._entries.append(entry)
                 if is_long and n:
                     self._sounds[n] = Sound(source, source, measured=self._sounds[n].measured)
         del self._entries[len(steps) :], self._sounds[len(steps) + 1 :]
 
         mix = self.sound.mix
-        if not math.isfinite(mix.max()):
+        if not (gain := headroom_gain(mix)) > 0:
             raise CorruptError("the chain gave NaN or infinite samples")
-        gain = headroom_gain(mix)
         record = {
             "format": RECORD.version,
             **notes,

@@ -78,6 +78,11 @@ class Sound:
     def mix(self) -> Samples:
         return self.speech.samples + self.noise.samples if self.noise else self.speech.samples
 
+    @cached_property
+    def unmeasured(self) -> Self:
+        """As the next step takes it."""
+        return replace(self, measured={})
+
     def require_speech(self) -> None:
         """Refuse a source against which no level can be set."""
         if self.source.rms_db < _SILENT_BELOW_DB:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from corrupt.audio.filters import convolve, curve, design, resample
+from corrupt.audio.filters import Fir, convolve, curve, design, resample
 
 
 def test_convolution_matches_scipy_at_any_lengths():
@@ -27,3 +27,13 @@ def test_resampling_keeps_time(rate):
 
     moved = resample(tone(16000), 16000, rate)
     np.testing.assert_allclose(moved[500:-500], tone(rate)[500:-500], atol=1e-3)
+
+
+def test_a_filter_is_the_convolution_from_its_delay_on():
+    rng = np.random.default_rng(1)
+    for _ in range(100):
+        a, taps = (rng.standard_normal(int(10 ** rng.uniform(0, top)), "f4") for top in (5.7, 4.5))
+        delay = rng.integers(len(taps))
+        full = signal.fftconvolve(a.astype(float), taps.astype(float))
+        expected, tolerance = full[delay : delay + len(a)], 1e-5 * np.abs(full).max()
+        np.testing.assert_allclose(Fir(taps, delay)(a), expected, atol=tolerance)

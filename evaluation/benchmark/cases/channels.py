@@ -112,7 +112,14 @@ CASES = [
     Case("Pitch shift", chain("pitch:4"), librosa_pitch, "librosa", 3, same_spectrogram),
     against_scipy("Mask", "mask:n95", scipy_mask),
     against_scipy("Microphone with self-noise", "microphone:wired", scipy_microphone),
-    against_scipy("Handset, 16 to 8 kHz", "handset:g712_iir4,rate=8000", scipy_handset),
+    # The recursive filter shifts the phase, which ours leaves alone.
+    Case(
+        "Handset, 16 to 8 kHz",
+        chain("handset:g712_iir4,rate=8000"),
+        scipy_handset,
+        "scipy",
+        agree=same_spectrogram,
+    ),
     against_scipy("Band limit", "band_limit:3400,low=300", scipy_band),
     against_audiomentations(
         "Distance",
