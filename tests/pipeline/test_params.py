@@ -93,3 +93,8 @@ def test_params_as_windows_saves_them(project, encoding):
     expected, path = Project(project).params, project / "params.yaml"
     path.write_text(path.read_text(), encoding, newline="\r\n")
     assert Project(project).params == expected
+
+
+def test_dvc_accepts_the_repositorys_ignored_files(project, dvc):
+    (project / ".gitignore").write_text((ROOT / ".gitignore").read_text())
+    assert "Running stage 'plan'" in dvc(project, "repro", "--dry", "plan")
