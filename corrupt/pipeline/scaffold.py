@@ -47,7 +47,7 @@ def init_project(
         params = _with_sources(params, given, list(recorded))
 
     write_atomically(folder / "params.yaml", params)
-    write_atomically(folder / "dvc.yaml", _template("dvc.yaml"))
+    write_atomically(folder / "dvc.yaml", _template("dvc-yaml"))
     with (folder / ".gitignore").open("a", encoding="utf-8") as file:
         file.write("\n" * bool(file.tell()) + _template("gitignore"))
     if not (config := folder / ".dvc" / "config").exists():

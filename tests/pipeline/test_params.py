@@ -1,3 +1,5 @@
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ from corrupt.cli import init
 from corrupt.pipeline.project import Project
 
 ROOT = Path(__file__).parents[2]
+NOT_COPIED = [".git", ".venv*", ".corrupt", "data", "*cache*", "tmp", "dvc.lock", "*.parquet"]
 
 
 @pytest.fixture
@@ -95,6 +98,7 @@ def test_params_as_windows_saves_them(project, encoding):
     assert Project(project).params == expected
 
 
-def test_dvc_accepts_the_repositorys_ignored_files(project, dvc):
-    (project / ".gitignore").write_text((ROOT / ".gitignore").read_text())
-    assert "Running stage 'plan'" in dvc(project, "repro", "--dry", "plan")
+def test_dvc_accepts_the_repository_with_all_its_files(tmp_path, dvc):
+    copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(*NOT_COPIED))
+    subprocess.run(["git", "init", "-q"], cwd=copy, check=True)
+    assert "Running stage 'plan'" in dvc(copy, "repro", "--dry", "plan")
