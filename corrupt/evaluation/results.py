@@ -82,11 +82,15 @@ def _table(
     }
     described = pd.DataFrame.from_dict(conditions, orient="index").reindex(list(conditions))
     labels = [str(row.chain) for row in rows]
+    mixes = {str(one): any(chain.synthetic for chain in one.mix) for one in plan.grid.trainings}
+    synthetic = [
+        synthetic_voices or row.chain.synthetic or mixes[str(row.cells["training"])] for row in rows
+    ]
     parts = [
         pd.DataFrame({"suite": [row.suite for row in rows], "condition": labels}),
         described.apply(_typed).loc[labels].reset_index(drop=True),
         pd.DataFrame([row.cells for row in rows]),
-        pd.DataFrame({"synthetic": [synthetic_voices or row.chain.synthetic for row in rows]}),
+        pd.DataFrame({"synthetic": synthetic}),
         _figures(measured),
     ]
     return pd.concat(parts, axis=1)

@@ -100,7 +100,11 @@ def _provenance(plan: AudioPlan, manifest: pd.DataFrame) -> dict[str, Any]:
         "synthetic_noises": sorted(
             {
                 str(getattr(link.step, "noise", None) or link.spec.value)
-                for _, chain in plan.grid.conditions
+                for chains in [
+                    *plan.grid.suites.values(),
+                    *(one.mix for one in plan.grid.trainings),
+                ]
+                for chain in chains
                 for link in chain.links
                 if link.step.synthetic
             }

@@ -149,6 +149,11 @@ def test_training_in_the_noise_helps_in_the_noise(run):
     assert (results["eer"][1:] < results["eer"][0]).all()
 
 
+def test_a_stand_in_noise_is_labelled_in_training_too(run):
+    results = run(training=["clean", "noise:restaurant,snr=5"], classifier=["lda"])
+    assert list(results["synthetic"]) == [False, True]
+
+
 def test_enrolment_is_brought_to_a_telephones_rate(run):
     results = run(condition=["clean", "handset:g712,rate=8000"])
     assert list(results["sample_rate"]) == [16000, 8000]
