@@ -88,7 +88,7 @@ def _as_written(path: Path, folder: Path) -> str:
 def _with_sources(params: str, sources: dict[str, str], noises: list[str]) -> str:
     """New noises join each list that holds all the built-in ones."""
     yaml = YAML()
-    yaml.width = 100
+    yaml.width, yaml.preserve_quotes = 100, True
     yaml.indent(mapping=2, sequence=4, offset=2)
     block = io.StringIO()
     yaml.dump({"sources": sources}, block)

@@ -16,7 +16,7 @@ from typing import Any
 
 from evaluation.benchmark.case import Case, Inputs
 
-_AT_LEAST_S, _LONG_S = 1.0, 15.0
+_AT_LEAST_S, _LONG_S = 0.5, 8.0
 
 
 def cases_of(module: str, pattern: str) -> list[Case]:

@@ -39,7 +39,7 @@ def _peak_bytes(work):
 
 @pytest.mark.parametrize(("n_samples", "n_taps"), [(10_001, 33), (10_000, 700), (2001, 2)])
 def test_a_convolution_in_parts_is_scipys(monkeypatch, n_samples, n_taps):
-    monkeypatch.setattr(filters, "_MOST_AT_ONCE", 1000)
+    monkeypatch.setattr(filters, "_SAMPLES_AT_ONCE", 1000)
     samples, taps = _bursts(n_samples), _bursts(n_taps)
     np.testing.assert_allclose(
         filters.convolve(samples, taps), signal.convolve(samples, taps), atol=1e-6

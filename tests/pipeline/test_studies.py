@@ -79,6 +79,13 @@ def few_voices(tmp_path_factory):
 
 
 @pytest.mark.parametrize("study", STUDIES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("own_noises", [False, True])
+def test_dvc_reads_it_too(study, own_noises, tmp_path, dvc, voices):
+    init.command(tmp_path, study.stem, musan=voices.parent if own_noises else None)
+    assert "Running stage 'plan'" in dvc(tmp_path, "repro", "--dry", "plan")
+
+
+@pytest.mark.parametrize("study", STUDIES, ids=lambda path: path.stem)
 def test_a_small_version_runs(study, few_voices, tmp_path, monkeypatch):
     if "cnn_svm" in study.read_text("utf-8"):
         pytest.importorskip("torch")

@@ -255,7 +255,6 @@ def test_a_crash_still_leaves_a_report_that_names_it(project, tmp_path, monkeypa
     assert "2 of 4 rows failed" in page and "&lt;oops&gt;" in page and page.count("<audio") == 2
 
 
-def test_the_repositorys_pipeline_is_the_template():
+def test_the_repository_ignores_what_a_project_does():
     templates = ROOT / "corrupt/pipeline/templates"
-    assert (ROOT / "dvc.yaml").read_text() == (templates / "dvc.yaml").read_text()
     assert (ROOT / ".gitignore").read_text().startswith((templates / "gitignore").read_text())

@@ -32,4 +32,4 @@ suites:
 enhancers: [none, peak_norm, wiener]
 features: [mfcc, pncc]
 classifiers: [gmm_ubm, subspace_discriminant]
-training: [clean]  # add `matched:handset` to train and enrol through the tested handset
+training: [clean]  # add "matched:handset" to train and enrol through the tested handset

@@ -1,5 +1,5 @@
 # The disguised-voices paper: high, low and robot voices in emotional speech, for a CNN-SVM.
-# `cnn_svm` needs the torch extra: pip install 'speech-corrupt[torch]'
+# `cnn_svm` needs the torch extra: in a clone, pip install '.[torch]'
 seed: 0
 store: audio
 
@@ -10,14 +10,23 @@ manifest:
 
 suites:
   disguises:
-    - [pitch:4, pitch:-4, evc]  # semitones; the paper gives no settings
+    - - pitch:4  # semitones; the paper gives no settings
+      - pitch:-4
+      - evc
 
 # The paper's feature "PLDA" is i-vectors scored by PLDA.
-features: [mfcc:deltas=2, lpc, dwpd, dct, ivector]
+features:
+  - mfcc:deltas=2
+  - lpc
+  - dwpd
+  - dct
+  - ivector
 classifiers: [cnn_svm, plda]
 
 # The paper leaves open whether its training speech is disguised too, so both are run.
-training: [clean, matched:pitch+evc]
+training:
+  - clean
+  - matched:pitch+evc
 
 evaluation:
   breakdowns: [emotion]

@@ -9,7 +9,9 @@ suites:
   babble:
     - &babble noise:babble,corpus=corpus,snr=10  # of background speakers; the paper gives no SNR
 
-features: [&tracks "mfcc:14+pitch:normalise=cmvn", pitch]
+features:
+  - &tracks mfcc:14+pitch:normalise=cmvn
+  - pitch
 classifiers:
   - mean_pitch
   - dtw: [sum, centroid, mahalanobis]  # the last two shift by statistics of the test trials

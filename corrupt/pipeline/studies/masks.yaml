@@ -43,7 +43,11 @@ classifiers:
 
 training: [clean, retrained]
 mixes:
-  retrained: [clean, mask:surgical, mask:cloth, mask:n95]
+  retrained:
+    - clean
+    - mask:surgical
+    - mask:cloth
+    - mask:n95
 
 evaluation:
   enrol_enhanced: false  # Peak Norm is meant for a system that is already trained

@@ -27,8 +27,10 @@ features:
       vad: false
       normalise: [cmvn, warp]
   - pncc: *front_end
-classifiers: [gmm_ubm:256]
-training: [matched:handset]  # training and enrolment pass through the handset, but get no noise
+classifiers:
+  - gmm_ubm:256
+training:  # training and enrolment pass through the handset, but get no noise
+  - matched:handset
 
 # Of each MFCC's scores with each PNCC's. The weight is the MFCC's.
 fusions: [max, mean, {weighted: [0.7, 0.77, 0.8, 0.9]}]

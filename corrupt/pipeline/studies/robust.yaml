@@ -21,7 +21,8 @@ features:
   - pncc:30,hop_ms=20,normalise=none  # keeps the voice's mean spectrum, for rooms
   - gtcc:40,bands=80,frame_ms=50,hop_ms=20,vad=false  # resolves harmonics, for strong noise
 classifiers: [gmm_ubm]
-fusions: ["mean:over=all,standardise=true"]
+fusions:
+  - mean:over=all,standardise=true
 
 training: [clean, multi]
 mixes:
