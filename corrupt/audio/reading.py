@@ -10,7 +10,7 @@ from corrupt.audio.clip import MAX_RATE, MIN_RATE, Samples, as_samples, loudest_
 from corrupt.audio.decoding import Header, Stretch, UnsupportedError
 from corrupt.core.errors import CorruptError, about
 
-__all__ = ["SUFFIXES", "Header", "find_audio", "probe", "read"]
+__all__ = ["SUFFIXES", "Header", "audio_names", "find_audio", "probe", "read"]
 
 SUFFIXES = {
     *(".wav", ".wave", ".w64", ".rf64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf"),
@@ -20,29 +20,30 @@ SUFFIXES = {
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """The audio files under a folder, sorted. Hidden files and other bystanders are left out.
+    return [folder / name for name in audio_names(folder)]
 
-    Linked folders are followed, except those that lead back up.
-    """
+
+def audio_names(folder: Path) -> list[str]:
+    """The audio files under a folder, relative to it and sorted, without hidden files and other
+    bystanders. Linked folders are followed, except those that lead back up."""
     if not folder.is_dir():
         return []
     real = folder.resolve()
-    return list(_walk(folder, frozenset(_identity(path) for path in (real, *real.parents))))
+    return list(_walk(folder, "", frozenset(_identity(path) for path in (real, *real.parents))))
 
 
-def _walk(folder: Path, above: frozenset[tuple[int, int]]) -> Iterator[Path]:
+def _walk(folder: Path, prefix: str, above: frozenset[tuple[int, int]]) -> Iterator[str]:
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
+        if (name := entry.name).startswith(".") or name == "__MACOSX":
             continue
-        path = folder / entry.name
         # Unlike the entry's own test, the path's takes a link to itself for a missing file.
-        if not (path.is_dir() if entry.is_symlink() else entry.is_dir()):
-            if path.suffix.lower() in SUFFIXES:
-                yield path
-        elif (identity := _identity(path)) not in above:
-            yield from _walk(path, above | {identity})
+        if not ((folder / name).is_dir() if entry.is_symlink() else entry.is_dir()):
+            if name[name.rfind(".") :].lower() in SUFFIXES:
+                yield prefix + name
+        elif (identity := _identity(folder / name)) not in above:
+            yield from _walk(folder / name, f"{prefix}{name}/", above | {identity})
 
 
 def _identity(folder: Path) -> tuple[int, int]:
@@ -93,5 +94,3 @@ def _check_file(path: Path) -> None:
         raise CorruptError("this is a folder, a pipe or a device; name an audio file")
     if status.st_size == 0:
         raise CorruptError("the file is empty (0 bytes); copy or download it again")
-    if not os.access(path, os.R_OK):
-        raise CorruptError("permission denied")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import soundfile
@@ -17,6 +18,7 @@ from corrupt.audio.decoding import (
     check_size,
     damaged,
 )
+from corrupt.core.errors import CorruptError
 
 _DEEP = {"PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32"}
 _UNKNOWN_LENGTH = 2**63 - 1
@@ -27,6 +29,14 @@ class _File(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
         """No, or soundfile seeks after each read: slow in FLAC, and fatal if it has no length."""
         return False
+
+    def flush(self) -> None:
+        """Nothing, or soundfile syncs a file that was only read as it closes it."""
+
+    @cached_property
+    def format(self) -> str:
+        """Once, as soundfile searches a table for it every time."""
+        return str(super().format)
 
     def can_seek(self) -> bool:
         return bool(super().seekable())
@@ -64,6 +74,8 @@ def _open(path: Path) -> Iterator[_File]:
         # As bytes, a name need not be valid UTF-8.
         file = _File(os.fsencode(path) if os.name == "posix" else path)
     except soundfile.LibsndfileError as error:
+        if not os.access(path, os.R_OK):
+            raise CorruptError("permission denied") from error
         raise UnsupportedError(error.error_string.rstrip(".").lower()) from error
     except TypeError as error:  # soundfile wants to be told the rate of a .raw file
         raise UnsupportedError("it has no header") from error

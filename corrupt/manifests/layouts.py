@@ -1,6 +1,5 @@
 """Reading speakers and other labels from where files lie in a folder."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from corrupt.audio.reading import find_audio
+from corrupt.audio.reading import audio_names
 from corrupt.core.errors import CorruptError
 from corrupt.manifests import corpora
 from corrupt.manifests.names import without_suffix
@@ -76,8 +75,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 def list_folder(folder: Path) -> list[str]:
     """The audio files under a folder, relative to it."""
-    skip = len(str(folder).rstrip(os.sep)) + 1
-    names = [str(path)[skip:].replace(os.sep, "/") for path in find_audio(folder)]
+    names = audio_names(folder)
     if not names:
         raise CorruptError("holds no audio files")
     if garbled := [

@@ -28,17 +28,16 @@ def with_headers(rows: pd.DataFrame, memo: Memo) -> pd.DataFrame:
     """Add each file's `sample_rate`, `channels`, `.n_samples` and `.stamp`."""
     paths, stamps, problems = {}, {}, {}
     for name in rows.loc[rows[".problem"].isna(), "path"].unique().tolist():
-        path = Path(name)
         try:
-            stamps[name] = f"{file_stamp(path)} {name}"
-            paths[stamps[name]] = path
+            stamps[name] = f"{file_stamp(name)} {name}"
+            paths[stamps[name]] = name
         except (OSError, ValueError) as error:
             problems[name] = getattr(error, "strerror", None) or str(error)
     by_stamp = dict(zip(paths, memo.recall("headers", _header, paths), strict=True))
     headers = {}
     for name, stamp in stamps.items():
         if isinstance(header := by_stamp[stamp], CorruptError):
-            problems[name] = str(header).removeprefix(f"{paths[stamp]}: ")
+            problems[name] = str(header).removeprefix(f"{Path(name)}: ")
         else:
             headers[name] = header
     names = rows["path"].tolist()
@@ -49,8 +48,8 @@ def with_headers(rows: pd.DataFrame, memo: Memo) -> pd.DataFrame:
     return rows
 
 
-def _header(path: Path) -> list[int]:
-    header = probe(path)
+def _header(path: str) -> list[int]:
+    header = probe(Path(path))
     return [header.rate, header.n_samples, header.channels]
 
 
