@@ -101,5 +101,9 @@ def resample(samples: Samples, rate: int, new_rate: int) -> Samples:
     """The same stretch of time at another rate."""
     if rate == new_rate:
         return samples
-    n_samples = max(1, (len(samples) * new_rate + rate // 2) // rate)
+    n_samples = resampled_length(len(samples), rate, new_rate)
     return fit_length(soxr.resample(samples, rate, new_rate), n_samples)
+
+
+def resampled_length(n_samples: int, rate: int, new_rate: int) -> int:
+    return max(1, (n_samples * new_rate + rate // 2) // rate)

@@ -9,6 +9,7 @@ import soundfile
 from numpy.typing import ArrayLike, NDArray
 
 from corrupt.audio.clip import Samples, as_samples
+from corrupt.audio.levels import peak
 from corrupt.core.atomic import write_atomically
 from corrupt.core.errors import CorruptError, about
 
@@ -64,7 +65,7 @@ def write(path: str | Path, samples: ArrayLike, rate: int, bits: int = 16) -> No
         if np.squeeze(samples).ndim > 1:
             raise CorruptError(f"expected one channel, not an array of shape {np.shape(samples)}")
         checked = as_samples(samples, rate)
-        if (highest := float(max(checked.max(), -checked.min()))) > 1:
+        if (highest := peak(checked)) > 1:
             raise CorruptError(f"the samples reach {highest:.6g} and would clip; scale them to 1")
         content = encode(to_pcm(checked, bits), int(rate), format)
     write_atomically(path, content)

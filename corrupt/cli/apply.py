@@ -1,21 +1,16 @@
 import json
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from corrupt.cli.options import Jobs, Seed
+from corrupt.cli.options import Input, Jobs, Output, Seed
 from corrupt.core.errors import CorruptError
 
 
 def command(
-    source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="An audio file, a folder or a manifest.")
-    ],
-    out: Annotated[
-        Path, typer.Argument(metavar="OUTPUT", help="A .wav or .flac file, or a folder.")
-    ],
+    source: Input,
+    out: Output,
     steps: Annotated[
         list[str], typer.Argument(metavar="STEP...", help="Such as mask:n95 noise:awgn,snr=5.")
     ],

@@ -3,16 +3,12 @@ from typing import Annotated
 
 import typer
 
-from corrupt.cli.options import Jobs
+from corrupt.cli.options import Input, Jobs, Output
 
 
 def command(
-    source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="An audio file, a folder or a manifest.")
-    ],
-    out: Annotated[
-        Path, typer.Argument(metavar="OUTPUT", help="A .wav or .flac file, or a folder.")
-    ],
+    source: Input,
+    out: Output,
     enhancers: Annotated[
         list[str], typer.Argument(metavar="ENHANCER...", help="Such as wpe wiener peak_norm.")
     ],

@@ -1,11 +1,18 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from corrupt.core.errors import CorruptError
 
+Input = Annotated[
+    Path, typer.Argument(metavar="INPUT", help="An audio file, a folder or a manifest.")
+]
+Output = Annotated[
+    Path, typer.Argument(metavar="OUTPUT", help="A .wav or .flac file, or a folder.")
+]
 Seed = Annotated[int, typer.Option(help="Seed of every random choice.")]
 Jobs = Annotated[
     int | None,

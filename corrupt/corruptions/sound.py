@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from corrupt.audio.clip import Samples
-from corrupt.audio.filters import Fir, resample
+from corrupt.audio.filters import Fir, resample, resampled_length
 from corrupt.audio.levels import active_level, rms_level
 from corrupt.core.errors import CorruptError
 
@@ -50,7 +50,7 @@ class Track:
 
     def length_at(self, rate: int) -> int:
         """How many samples `resampled` gives."""
-        return max(1, (len(self) * rate + self.rate // 2) // self.rate)
+        return resampled_length(len(self), self.rate, rate)
 
     def __len__(self) -> int:
         return len(self.unfiltered)
