@@ -1,4 +1,3 @@
-import os
 from typing import Annotated
 
 import typer
@@ -15,11 +14,10 @@ def command(
     from corrupt.core.cache import CACHE
     from corrupt.core.locking import alone_in
     from corrupt.core.pool import Pool
-    from corrupt.core.workers import end_with
+    from corrupt.core.workers import end_with_dvc
     from corrupt.pipeline import stages
 
-    if "DVC_STAGE" in os.environ:
-        end_with(os.getppid())
+    end_with_dvc()
     pool = Pool(jobs, scheduler)
     with alone_in(CACHE.parent):
         print(stages.plan(pool) if name == "plan" else stages.run(name, pool))

@@ -10,7 +10,6 @@ from typing import TypeVar
 from tqdm import tqdm
 
 from corrupt.core.errors import CorruptError, require_extra
-from corrupt.core.workers import shared_workers
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -62,6 +61,8 @@ def _in_this_process(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator
 
 
 def _on_workers(jobs: int | None, function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    from corrupt.core.workers import shared_workers
+
     workers = shared_workers(jobs)
     pending: deque[Future[R]] = deque()
     try:

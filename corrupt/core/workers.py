@@ -5,10 +5,14 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, cast
+
+import psutil
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _IDLE_S = 300
@@ -49,15 +53,32 @@ def new_worker(surroundings: Surroundings) -> Executor:
     return cast(Executor, loky.ProcessPoolExecutor(1, **_options(surroundings)))
 
 
-def end_with(parent: int) -> None:
-    """End this process when its parent ends, even by `kill -9`."""
+def end_with(ancestor: int) -> None:
+    """End this process when one that it descends from ends, even by `kill -9`."""
 
     def watch() -> None:
-        while os.getppid() == parent:
+        while any(process.pid == ancestor for process in _ancestors()):
             time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def end_with_dvc() -> None:
+    """DVC starts a stage through a shell. Some, such as dash, stay between the two."""
+    if stage := os.environ.get("DVC_STAGE"):
+        for process in _ancestors():
+            with suppress(psutil.Error):
+                if process.environ().get("DVC_STAGE") != stage:
+                    end_with(process.pid)
+                    return
+
+
+def _ancestors() -> Iterator[psutil.Process]:
+    process: psutil.Process | None = psutil.Process()
+    with suppress(psutil.NoSuchProcess):
+        while process and (process := process.parent()):
+            yield process
 
 
 def _options(surroundings: Surroundings) -> dict[str, Any]:

@@ -27,7 +27,8 @@ def test_each_heavy_stage_goes_on_after_kill_9(gated, unbroken, start):
     }
     for stage, output in outputs.items():
         project.hold(stage)
-        run = start(project.folder, "dvc", "repro", "evaluate")
+        # Unlike bash, Debian's sh stays between DVC and the stage.
+        run = start(project.folder, "dvc", "repro", "evaluate", SHELL="/bin/sh")
         run.at_gate()
         victims[stage](run)
         run.finish(fails=True)
