@@ -3,7 +3,7 @@ DATA ?= $(CORRUPT_TEST_DATA)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install repro test lint bench scale lock
+.PHONY: install repro test lint bench lock
 
 install: .venv/installed
 
@@ -21,9 +21,6 @@ lint: .venv/installed-dev
 
 bench: install .venv-peers/installed
 	.venv/bin/python -m evaluation.benchmark "$(DATA)" --peers .venv-peers/bin/python $(BENCH)
-
-scale: install
-	.venv/bin/python -m evaluation.benchmark.scale "$(DATA)" $(BENCH)
 
 # Names and versions alone. What only a CUDA build of torch needs is left for pip to pick.
 COMPILE = .venv/bin/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate

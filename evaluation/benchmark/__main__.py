@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.benchmark.case import Case
+from evaluation.benchmark.page import Table, figure, verdict
 from evaluation.benchmark.timing import cases_of
 
 HERE = Path(__file__).parent
-PAGE = HERE.parents[1] / "docs" / "speed.md"
-HEADER = "| Work | ms | Peer | Peer's ms | Ratio | Target |\n|---|--:|---|--:|--:|---|\n"
 THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -30,58 +29,57 @@ def main() -> None:
     if not (options.data / "librispeech_split.csv").exists():
         parser.error("give the recordings, as in: make bench DATA=folder (see docs/development.md)")
 
-    disagreeing = []
-    for module in (found.name for found in pkgutil.iter_modules([str(HERE / "cases")])):
-        if not (cases := cases_of(module, options.only)):
-            continue
-        ours = run_side(Path(sys.executable), "ours", module, options)
-        peers = run_side(options.peers, "peer", module, options)
-        rows = [row(case, ours[case.name][0], peers.get(case.name, [None])[0]) for case in cases]
-        print("".join(rows), end="", flush=True)
-        wrong = [c for c in cases if c.agree and not c.agree(ours[c.name][1], peers[c.name][1])]
-        disagreeing += [case.name for case in wrong]
-        if not (options.tiny or wrong) and cases == cases_of(module, ""):
-            write_table(module, rows)
+    os.environ |= {**dict.fromkeys(THREADS, "1"), "CORRUPT_JOBS": "1"}
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    modules = [found.name for found in pkgutil.iter_modules([str(HERE / "cases")])]
+    disagreeing = [name for module in modules for name in compare(module, options)]
+    for module in ("components", "scale"):
+        if re.search(options.only, f"{module} "):
+            run_module(Path(sys.executable), module, options)
     if disagreeing:
         sys.exit(f"The two sides' outputs disagree in: {'; '.join(disagreeing)}")
+
+
+def compare(module: str, options: argparse.Namespace) -> list[str]:
+    """Time a module's cases on both sides, and name those whose outputs disagree."""
+    if not (cases := cases_of(module, options.only)):
+        return []
+    ours = run_side(Path(sys.executable), "ours", module, options)
+    peers = run_side(options.peers, "peer", module, options)
+    rows = [row(case, ours[case.name][0], peers.get(case.name, [None])[0]) for case in cases]
+    table = Table(["Work", "ms", "Peer", "Peer's ms", "Ratio", "Target"], rows, worded=(0, 2, 5))
+    print(table, flush=True)
+    wrong = [c.name for c in cases if c.agree and not c.agree(ours[c.name][1], peers[c.name][1])]
+    if not (options.tiny or wrong) and cases == cases_of(module, ""):
+        table.write(module)
+    return wrong
 
 
 def run_side(
     python: Path, side: str, module: str, options: argparse.Namespace
 ) -> dict[str, tuple[float, Any]]:
-    environment = {**os.environ, **dict.fromkeys(THREADS, "1"), "CORRUPT_JOBS": "1"}
-    environment["PATH"] = f"{python.absolute().parent}{os.pathsep}{os.environ['PATH']}"
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as folder:
-        out, size = Path(folder, "times"), "tiny" if options.tiny else "full"
-        arguments = [side, module, options.only, options.data.resolve(), out, size]
-        command = [python.absolute(), "-m", "evaluation.benchmark.timing", *arguments]
-        subprocess.run(command, check=True, env=environment)
+        run_module(
+            python, "timing", options, side, module, options.only, out := Path(folder, "out")
+        )
         return pickle.loads(out.read_bytes())
 
 
-def row(case: Case, ours_s: float, peer_s: float | None) -> str:
+def run_module(python: Path, module: str, options: argparse.Namespace, *arguments: Any) -> None:
+    path = f"{python.absolute().parent}{os.pathsep}{os.environ['PATH']}"
+    command = [python.absolute(), "-m", f"evaluation.benchmark.{module}", options.data.resolve()]
+    size = "tiny" if options.tiny else "full"
+    subprocess.run([*command, size, *arguments], check=True, env={**os.environ, "PATH": path})
+
+
+def row(case: Case, ours_s: float, peer_s: float | None) -> list[str]:
     cells = [case.name, figure(1000 * ours_s), "", "", "", ""]
     if peer_s is not None:
         ratio = peer_s / ours_s
         cells[2:5] = case.peer_name, figure(1000 * peer_s), f"{figure(ratio, 2)}×"
         if case.target:
-            cells[5] = f"{case.target:.2g}×, {'met' if ratio >= case.target else '**missed**'}"
-    return f"| {' | '.join(cells)} |\n"
-
-
-def figure(value: float, digits: int = 3) -> str:
-    return f"{value:,.0f}" if value >= 10**digits - 0.5 else f"{value:#.{digits}g}".rstrip(".")
-
-
-def write_table(module: str, rows: list[str]) -> None:
-    """Replace the table that follows the module's mark."""
-    mark = f"<!-- {module} -->\n"
-    table = mark + HEADER + "".join(rows)
-    page, found = re.subn(rf"{mark}(\|.*\n)*", lambda _: table, PAGE.read_text("utf-8"))
-    if not found:
-        sys.exit(f"{PAGE} lacks the line {mark}")
-    PAGE.write_text(page, "utf-8")
+            cells[5] = verdict(f"{case.target:.2g}×", ratio >= case.target)
+    return cells
 
 
 if __name__ == "__main__":

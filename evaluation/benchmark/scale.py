@@ -1,145 +1,133 @@
-"""How a project's time and memory grow: `python -m evaluation.benchmark.scale DATA [--tiny]`.
+"""How time and memory grow with the corpus, the grid, the workers and the length of a file."""
 
-Every figure is of a real `dvc repro`. Linux only, as peak memory is read from /proc.
-"""
-
-import argparse
-import json
-import os
-import re
 import shutil
-import subprocess
-import sys
-import tempfile
-import time
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import psutil
 import soundfile
 from ruamel.yaml import YAML
 
 from corrupt.pipeline.scaffold import init_project
+from evaluation.benchmark.case import Inputs
+from evaluation.benchmark.cases import chains, manifests
+from evaluation.benchmark.cases.pipeline import small_split
+from evaluation.benchmark.page import Table, figure, verdict
+from evaluation.benchmark.timing import tabulate
+from evaluation.benchmark.usage import Usage, usage_of
+
+Row = tuple[str, Usage, str]
 
 _SYSTEMS = {
     "enhancers": ["none", "wiener"],
     "features": ["mfcc"],
     "classifiers": ["gmm_ubm", "subspace_discriminant"],
 }
-_SNRS, _NEW_SNR = [0, 5, 10, 15, 20, 25], 30
 
 
-def measure(data: Path, scratch: Path, tiny: bool) -> dict[str, Any]:
-    speakers = sorted((data / "speech/librispeech-test-clean").iterdir())[: 5 if tiny else None]
-    files = [file for speaker in speakers for file in speaker.rglob("*.flac")]
-    corpora = {times: _corpus(files, scratch / f"{times}x", times, tiny) for times in (1, 10)}
-    few = [["room:random noise:street_traffic,snr=5", "mask:n95 handset:g712 noise:awgn,snr=5"]]
-    few = [["noise:awgn,snr=5"]] if tiny else few
-    snrs, sizes = _SNRS[: 1 if tiny else None], {}
-    for times, corpus in corpora.items():
-        project = _project(scratch, corpus, few)
-        sizes[times] = _repro(project, n_workers=2) | _size(project)
-    usual, tenfold = (sizes[times]["peak_mb"] for times in corpora)
-
-    def sweep(snrs: list[int]) -> list[Any]:
-        noises = ["awgn"] if tiny else ["awgn", "street_traffic", "restaurant"]
-        handsets = ["none"] if tiny else ["none", {"kind": "g712", "rate": [8000, 16000]}]
-        return [{"handset": handsets}, {"noise": {"kind": noises, "snr": snrs}}]
-
-    alone = _repro(_project(scratch, corpora[1], sweep(snrs)), n_workers=1)["wall_s"]
-    project = _project(scratch, corpora[1], sweep(snrs))
-    full = _repro(project, n_workers=2) | _size(project)
-    _set(project, suites={"noisy": sweep([*snrs, _NEW_SNR])})
-    added = _repro(project, n_workers=2)["wall_s"]
-    return {
-        "usual_size": sizes[1],
-        "ten_times": sizes[10],
-        "memory_ratio": {
-            kind: round(tenfold[kind] / usual[kind], 2) for kind in usual.keys() & tenfold
-        },
-        "sweep": full,
-        "one_more_snr": {"wall_s": added, "share": round(added / full["wall_s"], 3)},
-        "one_worker": {"wall_s": alone, "speed_up_of_two": round(alone / full["wall_s"], 2)},
-    }
+def measure(inputs: Inputs) -> Table:
+    parts = (corpus_sizes, grid_sizes, default_study, many_files, long_files)
+    rows = [
+        [name, figure(used.seconds), f"{used.peak_mb:,}", target]
+        for part in parts
+        for name, used, target in part(inputs)
+    ]
+    return Table(["Work", "Seconds", "Largest process, MB", "Target"], rows, worded=(0, 3))
 
 
-def _corpus(files: list[Path], folder: Path, times: int, tiny: bool) -> Path:
+def corpus_sizes(inputs: Inputs) -> Iterator[Row]:
+    suite = [["room:random noise:street_traffic,snr=5", "mask:n95 handset:g712 noise:awgn,snr=5"]]
+    usual, tenfold = (
+        _repro(_project(inputs, _corpus(inputs, times), suites={"noisy": suite}, **_SYSTEMS))
+        for times in (1, 10)
+    )
+    yield "40 speakers, 0.9 hours, 3 conditions", usual, ""
+    yield "Ten times the speakers", tenfold, _growth(usual, tenfold, most_memory=1.5)
+
+
+def grid_sizes(inputs: Inputs) -> Iterator[Row]:
+    if inputs.tiny:
+        return
+    noises = {"kind": ["awgn", "street_traffic", "restaurant"], "snr": [0, 5, 10, 15, 20, 25]}
+    suite = [{"handset": ["none", {"kind": "g712", "rate": [8000, 16000]}]}, {"noise": noises}]
+    keys = {"suites": {"handsets": suite}, **_SYSTEMS}
+    alone = _repro(_project(inputs, _corpus(inputs, 1), **keys), n_workers=1)
+    full = _repro(project := _project(inputs, _corpus(inputs, 1), **keys))
+    gain = alone.seconds / full.seconds
+    yield "40 speakers, 55 conditions at six SNRs, one worker", alone, ""
+    yield "The same, two workers", full, f"{gain:.2f}×; " + verdict("1.8×", gain >= 1.8)
+    yield _one_more_snr(project, full)
+
+
+def default_study(inputs: Inputs) -> Iterator[Row]:
+    if not inputs.tiny:
+        full = _repro(project := _project(inputs, small_split(inputs, n_tests=4)))
+        yield "The default study, on four test clips a speaker", full, ""
+        yield _one_more_snr(project, full)
+
+
+def many_files(inputs: Inputs) -> Iterator[Row]:
+    few, many = (
+        usage_of(["corrupt", "manifest", manifests.corpus(inputs, n), "m.parquet"], inputs.scratch)
+        for n in (10_000, 100_000)
+    )
+    yield "`corrupt manifest` of 10,000 files", few, ""
+    yield "Of 100,000 files", many, f"{_growth(few, many)}; {verdict('1 GB', many.peak_mb < 1000)}"
+
+
+def long_files(inputs: Inputs) -> Iterator[Row]:
+    for rate in (16_000, 48_000):
+        source = chains.source_file(inputs, 3600, rate)
+        for command, steps in (("apply", chains.steps(inputs.data)), ("enhance", ["wiener"])):
+            used = usage_of(["corrupt", command, source, "out.wav", *steps], inputs.scratch)
+            name = f"`corrupt {command}` on one hour at {rate // 1000} kHz"
+            yield name, used, verdict("2 GB", used.peak_mb < 2000)
+
+
+def _one_more_snr(project: Path, full: Usage) -> Row:
+    yaml, path = YAML(), project / "params.yaml"
+    params = yaml.load(path)
+    params["suites"]["handsets"][-1]["noise"]["snr"].append(30)
+    yaml.dump(params, path)
+    share = (added := _repro(project)).seconds / full.seconds
+    return "Adding one SNR to that", added, f"{share:.0%}; " + verdict("20%", share < 0.2)
+
+
+def _growth(small: Usage, tenfold: Usage, most_memory: float | None = None) -> str:
+    time, memory = tenfold.seconds / small.seconds, tenfold.peak_mb / small.peak_mb
+    said = f"time {time:.1f}×; {verdict('11×', time <= 11)}"
+    if most_memory:
+        said += f"; memory {memory:.2f}×; {verdict(f'{most_memory}×', memory <= most_memory)}"
+    return said
+
+
+def _corpus(inputs: Inputs, times: int) -> Path:
     """So many copies of each speaker, each under its own name and at its own level."""
-    for path in files:
-        samples, rate = soundfile.read(path, 24_000 if tiny else -1, dtype="float32")
+    if (folder := inputs.scratch / f"{times}x").exists():
+        return folder
+    speakers = sorted((inputs.data / "speech/librispeech-test-clean").iterdir())
+    for path in (f for one in speakers[: 5 if inputs.tiny else None] for f in one.rglob("*.flac")):
+        samples, rate = soundfile.read(path, 24_000 if inputs.tiny else -1, dtype="float32")
         speaker, chapter, number = path.stem.split("-")
-        for copy in range(times):
+        for copy in range(1 if inputs.tiny else times):
             name = f"{speaker}0{copy}"
             (session := folder / name / chapter).mkdir(parents=True, exist_ok=True)
             soundfile.write(session / f"{name}-{chapter}-{number}.flac", samples * 0.97**copy, rate)
     return folder
 
 
-def _project(scratch: Path, corpus: Path, suite: list[Any]) -> Path:
+def _project(inputs: Inputs, corpus: Path, **keys: Any) -> Path:
     """A new project, in place of the last."""
-    shutil.rmtree(folder := scratch / "project", ignore_errors=True)
+    shutil.rmtree(folder := inputs.scratch / "project", ignore_errors=True)
     init_project(folder, "default", corpus, None, None)
-    _set(folder, suites={"noisy": suite}, **_SYSTEMS)
+    yaml, path = YAML(), folder / "params.yaml"
+    yaml.dump({**yaml.load(path), **keys}, path)
     return folder
 
 
-def _set(project: Path, **keys: object) -> None:
-    yaml, path = YAML(), project / "params.yaml"
-    yaml.dump({**yaml.load(path), **keys}, path)
-
-
-def _size(project: Path) -> dict[str, Any]:
-    manifest = pd.read_parquet(project / "manifests/corpus.parquet")
-    results = pd.read_parquet(project / "evaluation/results.parquet")
-    return {
-        "speakers": manifest["speaker"].nunique(),
-        "hours": round(manifest["duration"].sum() / 3600, 2),
-        "conditions": results["condition"].nunique(),
-        "rows": len(results),
-    }
-
-
-def _repro(project: Path, n_workers: int) -> dict[str, Any]:
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = {**os.environ, "PATH": path, "CORRUPT_JOBS": str(n_workers)}
-    environment.pop("CORRUPT_SCHEDULER", None)
-    peaks: dict[str, int] = {}
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "dvc", "repro", "evaluate"]
-    dvc = psutil.Popen(command, cwd=project, env=environment, stdout=sys.stderr)
-    while dvc.poll() is None:
-        with suppress(psutil.Error, OSError):  # a process may end while it is looked at
-            for process in [dvc, *dvc.children(recursive=True)]:
-                if kind := _kind(" ".join(process.cmdline())):
-                    peaks[kind] = max(peaks.get(kind, 0), _peak_mb(process.pid))
-        time.sleep(0.1)
-    if dvc.returncode:
-        raise subprocess.CalledProcessError(dvc.returncode, command)
-    return {"wall_s": round(time.perf_counter() - started, 1), "peak_mb": peaks}
-
-
-def _kind(command: str) -> str | None:
-    if stage := re.search(r"corrupt stage (\w+)", command):
-        return stage[1]
-    return "worker" if "popen_loky" in command else "dvc" if "dvc repro" in command else None
-
-
-def _peak_mb(pid: int) -> int:
-    peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-    return round(int(peak[1]) * 1024 / 1e6) if peak else 0
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="The folder of real recordings.")
-    parser.add_argument("--tiny", action="store_true", help="Only check that it works.")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        figures = measure(arguments.data.resolve(), Path(scratch), arguments.tiny)
-    print(json.dumps(figures, indent=2, sort_keys=True))
+def _repro(project: Path, n_workers: int = 2) -> Usage:
+    return usage_of(["dvc", "repro", "evaluate"], project, n_workers)
 
 
 if __name__ == "__main__":
-    main()
+    tabulate("scale", measure)

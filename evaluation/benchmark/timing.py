@@ -1,6 +1,6 @@
 """Timing one side of some cases, in that side's own environment.
 
-python -m evaluation.benchmark.timing ours|peer MODULE PATTERN DATA OUT tiny|full
+python -m evaluation.benchmark.timing DATA tiny|full ours|peer MODULE PATTERN OUT
 """
 
 import importlib
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.benchmark.case import Case, Inputs
+from evaluation.benchmark.page import Table
 
 _AT_LEAST_S, _LONG_S = 0.5, 8.0
 
@@ -36,7 +37,17 @@ def timed(work: Callable[[], Any], once: bool) -> tuple[float, Any]:
     return statistics.median(times[1:]), output
 
 
-def main(side: str, module: str, pattern: str, data: str, out: str, size: str) -> None:
+def tabulate(name: str, measure: Callable[[Inputs], Table]) -> None:
+    """The program of a module that has no peer, and makes its own table."""
+    data, size = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as scratch:
+        table = measure(Inputs(Path(data), Path(scratch), tiny=size == "tiny"))
+    print(table)
+    if size != "tiny":
+        table.write(name)
+
+
+def main(data: str, size: str, side: str, module: str, pattern: str, out: str) -> None:
     measured = {}
     for case in cases_of(module, pattern):
         if set_up := getattr(case, side):

@@ -1,4 +1,4 @@
-"""Filters, disguises, codecs and edits, on one clip in memory.
+"""Filters, disguises and edits, on one clip in memory.
 
 Our side is a whole call of a chain, with its input checks, its record and its final gain.
 """
@@ -140,10 +140,4 @@ CASES = [
         max_percentile_threshold=10,
     ),
     against_audiomentations("Gain", "gain:-6", "Gain", min_gain_db=-6, max_gain_db=-6),
-    Case("Robot voice", chain("evc")),
-    Case("Packet loss", chain("packet_loss:0.1")),
-    Case("G.711", chain("codec:mulaw")),
-    Case("GSM", chain("codec:gsm")),
-    Case("Opus, 12 kbit/s", chain("codec:opus,kbps=12")),
-    Case("MP3, 24 kbit/s", chain("codec:mp3,kbps=24")),
 ]

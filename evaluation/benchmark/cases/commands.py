@@ -1,57 +1,67 @@
-"""The other commands, as whole processes on a real corpus, and each kind of noise."""
+"""Import, export and the first run after an install, as whole processes on a real corpus."""
 
 from collections.abc import Callable
 from functools import partial
-from itertools import count
+from pathlib import Path
 from typing import Any
 
-from evaluation.benchmark.case import RATE, Case, Inputs
-from evaluation.benchmark.cases.chains import fresh_folders, run, source_file
+from evaluation.benchmark.case import Case, Inputs
+from evaluation.benchmark.cases.chains import fresh_folders, run
+
+EXPORTS = ("wav", "flac", "kaldi", "lhotse", "nemo", "audiofolder", "shards")
+LISTINGS = {
+    "wav": "manifest.csv",
+    "kaldi": "wav.scp",
+    "lhotse": "cuts.jsonl.gz",
+    "nemo": "manifest.json",
+}
 
 
-def noise(kind: str, inputs: Inputs) -> Callable[[], Any]:
-    import corrupt
-
-    chain = corrupt.Chain(f"noise:{kind},snr=10", {"recorded": inputs.data / "noise"})
-    speech, keys = inputs.speech(), count()
-    for key in range(0 if inputs.tiny else 40):  # until every take or file has been loaded
-        chain(speech, RATE, -key)
-    return lambda: len(chain(speech, RATE, next(keys)).samples)
-
-
-def enhance_file(inputs: Inputs) -> Callable[[], Any]:
-    source = source_file(inputs)
-    return lambda: run("corrupt", "enhance", source, inputs.scratch / "out.wav", "wiener")
-
-
-def on_corpus(arguments: str, inputs: Inputs) -> Callable[[], Any]:
-    """A command on AN4 (or on two of its speakers), as it is or after `corrupt apply`."""
-    corpus, fresh = inputs.scratch / "corpus", fresh_folders(inputs)
-    corpus.mkdir()
-    for speaker in sorted((inputs.data / "speech/an4").iterdir())[: 2 if inputs.tiny else None]:
+def an4(inputs: Inputs) -> Path:
+    """That corpus or, when tiny, four of its speakers."""
+    (corpus := inputs.scratch / "corpus").mkdir()
+    for speaker in sorted((inputs.data / "speech/an4").iterdir())[: 4 if inputs.tiny else None]:
         (corpus / speaker.name).symlink_to(speaker)
-    if "{noisy}" in arguments:
-        run("corrupt", "apply", corpus, inputs.scratch / "noisy", "noise:awgn,snr=10")
-    places = {"corpus": corpus, "noisy": inputs.scratch / "noisy"}
-    return lambda: run("corrupt", *(w.format(out=fresh(), **places) for w in arguments.split()))
+    return corpus
+
+
+def noisy(inputs: Inputs) -> Path:
+    run("corrupt", "manifest", an4(inputs), manifest := inputs.scratch / "manifest.parquet")
+    run("corrupt", "apply", manifest, out := inputs.scratch / "noisy", "noise:awgn,snr=10")
+    return out
+
+
+def export(form: str, inputs: Inputs) -> Callable[[], Any]:
+    source, fresh = noisy(inputs), fresh_folders(inputs)
+    return lambda: run("corrupt", "export", source, fresh(), "--to", form)
+
+
+def manifest(form: str | None, inputs: Inputs) -> Callable[[], Any]:
+    if form:
+        run("corrupt", "export", noisy(inputs), out := inputs.scratch / "out", "--to", form)
+        source = out / LISTINGS[form]
+    else:
+        source = an4(inputs)
+    return lambda: run("corrupt", "manifest", source, inputs.scratch / "again.parquet")
+
+
+def evaluate(compiled: bool, inputs: Inputs) -> Callable[[], Any]:
+    corpus, fresh = an4(inputs), fresh_folders(inputs)
+
+    def work() -> None:
+        before = [] if compiled or inputs.tiny else ["env", f"NUMBA_CACHE_DIR={fresh()}"]
+        run(*before, "corrupt", "evaluate", corpus, fresh(), "--condition=noise:awgn,snr=10")
+
+    return work
 
 
 CASES = [
+    Case("`corrupt manifest` of a folder", partial(manifest, None)),
     *(
-        Case(f"`noise:{kind}`, 8 s", partial(noise, kind))
-        for kind in ("awgn", "pink", "babble", "restaurant", "recorded")
+        Case(f"`corrupt manifest` of `{name}`", partial(manifest, form))
+        for form, name in LISTINGS.items()
     ),
-    Case("`corrupt enhance`, one file", enhance_file),
-    *(
-        Case(f"`corrupt {name}`, AN4", partial(on_corpus, arguments))
-        for name, arguments in [
-            ("manifest", "manifest {corpus} {out}/manifest.parquet"),
-            ("enhance", "enhance {corpus} {out} wiener"),
-            ("evaluate", "evaluate {corpus} {out} --condition noise:awgn,snr=10"),
-            *(
-                (f"export --to {form}", f"export {{noisy}} {{out}} --to {form}")
-                for form in ("wav", "flac", "kaldi", "lhotse", "nemo", "audiofolder", "shards")
-            ),
-        ]
-    ),
+    *(Case(f"`corrupt export --to {form}`", partial(export, form)) for form in EXPORTS),
+    Case("`corrupt evaluate`", partial(evaluate, True)),
+    Case("`corrupt evaluate`, compiling its kernels as after an install", partial(evaluate, False)),
 ]

@@ -83,15 +83,10 @@ def alike(least: float) -> Callable[[Any, Any], bool]:
 
 # Voice detection runs as ever, but keeps every frame, so that the outputs can be compared.
 MFCC, GTCC = ours("mfcc:vad_db=200"), ours("gtcc:vad_db=200")
-TIMED = [
-    *("mfcc:deltas=2,normalise=warp", "logmel", "fbank", "lpc", "dwpd", "dct", "pitch", "tdop"),
-    "tdop+gtcc+mfcc",
-]
 
 CASES = [
     Case("MFCC", MFCC, lhotse_mfcc, "lhotse", 2, alike(0.9)),
     Case("MFCC, against librosa", MFCC, librosa_mfcc, "librosa", 2, alike(0.999)),
     Case("Gammatone cepstra", GTCC, spafe("gfcc", 50), "spafe", 5, alike(0.5)),
     Case("PNCC", ours("pncc"), spafe("pncc", 200), "spafe", 80, alike(0.5)),
-    *(Case(f"Feature {spec}", ours(spec)) for spec in TIMED),
 ]

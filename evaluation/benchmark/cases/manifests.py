@@ -1,4 +1,4 @@
-"""A manifest of a folder of 100,000 small files.
+"""A manifest of a folder of small files.
 
 lhotse's scan reads headers alone. Ours also checks that no file is cut short, and makes a split.
 With checksums it hashes every file as well, and compares the samples of those that are equally
@@ -19,11 +19,11 @@ from evaluation.benchmark.case import RATE, Case, Inputs
 FILES_A_SESSION, SESSIONS_A_SPEAKER = 20, 5
 
 
-def corpus(inputs: Inputs) -> Path:
+def corpus(inputs: Inputs, n_files: int) -> Path:
     """Different stretches of real speech, of 0.05 to 0.15 s, as speaker/session/file.wav."""
     speech = (inputs.speech() * 32767).astype(np.int16)
-    folder = inputs.scratch / "corpus"
-    for number in range(200 if inputs.tiny else 100_000):
+    folder = inputs.scratch / f"{n_files}-files"
+    for number in range(200 if inputs.tiny else n_files):
         session = number // FILES_A_SESSION
         path = folder / f"speaker{session // SESSIONS_A_SPEAKER}/session{session}/{number}.wav"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,18 +33,18 @@ def corpus(inputs: Inputs) -> Path:
     return folder
 
 
-def ours(checksums: bool, inputs: Inputs) -> Callable[[], Any]:
+def ours(n_files: int, checksums: bool, inputs: Inputs) -> Callable[[], Any]:
     from corrupt.core.pool import Pool
     from corrupt.manifests.build import build_manifest
 
-    folder = corpus(inputs)
+    folder = corpus(inputs, n_files)
     return lambda: build_manifest(folder, pool=Pool(1), checksums=checksums)["duration"].to_numpy()
 
 
-def peer(inputs: Inputs) -> Callable[[], Any]:
+def peer(n_files: int, inputs: Inputs) -> Callable[[], Any]:
     from lhotse import RecordingSet
 
-    folder = corpus(inputs)
+    folder = corpus(inputs, n_files)
     return lambda: [recording.duration for recording in RecordingSet.from_dir(folder, "*.wav")]
 
 
@@ -54,12 +54,17 @@ def same_durations(our_durations: Any, their_durations: Any) -> bool:
 
 CASES = [
     Case(
-        f"Manifest of 100,000 files, {'with' if checksums else 'without'} checksums",
-        partial(ours, checksums),
-        peer,
+        f"Manifest of {n_files:,} files, {'with' if checksums else 'without'} checksums",
+        partial(ours, n_files, checksums),
+        partial(peer, n_files),
         "lhotse",
         target,
         same_durations,
     )
-    for checksums, target in [(False, 2.0), (True, None)]
+    for n_files, checksums, target in [
+        (100, False, None),
+        (10_000, False, None),
+        (100_000, False, 2.0),
+        (100_000, True, None),
+    ]
 ]

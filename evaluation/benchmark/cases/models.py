@@ -7,11 +7,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from evaluation.benchmark.case import Case, Inputs
 
-CLASSIFIERS = [
-    *["gmm_ubm", "gmm", "cosine", "plda", "dtw", "mean_pitch", "cnn_svm"],
-    *["subspace_discriminant", "subspace_knn", "lda", "svm", "knn", "naive_bayes"],
-    *["tree", "bagged_trees", "boosted_trees", "rusboosted_trees"],
-]
 COMPONENTS, RELEVANCE, SMOOTHING = 256, 16, 1e-3
 
 
@@ -111,24 +106,6 @@ def dtaidistance_dtw(inputs: Inputs):
     return lambda: [dtw.distance_fast(x, y, use_pruning=False) for x, y in zip(a, b, strict=True)]
 
 
-def scoring(name: str, inputs: Inputs):
-    """Fifty clips against thirty enrolled speakers."""
-    from corrupt.audio.clip import Clip
-    from corrupt.classifiers.classifier import CLASSIFIERS as REGISTRY
-    from corrupt.classifiers.classifier import Example
-    from corrupt.features.fusion import feature
-
-    n_speakers, n_tests = (3, 2) if inputs.tiny else (30, 50)
-    front_end = feature("pitch" if name == "mean_pitch" else "mfcc")
-    examples = [
-        Example(front_end.extract(Clip(inputs.speech(skip=n), 16000)), str(n // 5))
-        for n in range(5 * n_speakers + n_tests)
-    ]
-    enrolment, tests = examples[:-n_tests], examples[-n_tests:]
-    classifier = REGISTRY.build("cnn_svm:10" if name == "cnn_svm" else name)
-    return partial(classifier.fit(enrolment).enrol(enrolment).score, tests)
-
-
 def close(tolerance: float):
     return lambda ours, theirs: np.allclose(ours, theirs, rtol=0, atol=tolerance)
 
@@ -157,9 +134,5 @@ CASES = [
         "dtaidistance",
         target=3,
         agree=close(1e-3),
-    ),
-    *(
-        Case(f"Scoring 50 clips against 30 speakers: {name}", partial(scoring, name))
-        for name in CLASSIFIERS
     ),
 ]

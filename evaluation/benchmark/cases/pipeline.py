@@ -18,11 +18,11 @@ def bare_typer(inputs: Inputs) -> Callable[[], Any]:
     return lambda: run(sys.executable, "-c", script, "--help")
 
 
-def small_split(inputs: Inputs) -> Path:
-    """Each speaker's first test clip, with half of the background. When tiny, four speakers."""
+def small_split(inputs: Inputs, n_tests: int = 1) -> Path:
+    """Each speaker's first test clips, with half of the background. When tiny, four speakers."""
     with (inputs.data / "librispeech_split.csv").open() as file:
         rows = list(csv.DictReader(file))
-    quota = {"background": 4, "enrol": 1 if inputs.tiny else 99, "test": 1}
+    quota = {"background": 4, "enrol": 1 if inputs.tiny else 99, "test": n_tests}
     tested = sorted({row["speaker"] for row in rows if row["split"] == "test"})
     speakers = [*tested[:3], rows[0]["speaker"]]
     seen: Counter[tuple[str, str]] = Counter()
