@@ -1,9 +1,8 @@
 """The tables of an evaluation, read back with a name for each system."""
 
 import json
-import re
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import pandas as pd
@@ -12,15 +11,13 @@ import pyarrow.parquet as pq
 
 from corrupt.core.errors import CorruptError
 from corrupt.core.formats import RESULTS
+from corrupt.report.paths import PathHider
 from corrupt.report.systems import enhancer_names, ranked, recogniser_names, system_names
 
 Row: TypeAlias = dict[Any, Any]
 
 _OF_SYSTEMS = ("results", "means", "effects", "curves", "breakdowns", "rooms")
 _OF_ENHANCERS = ("quality", "detection")
-_PATH = re.compile(
-    r"""(?<![\w./\\<>~-])(?:~|[A-Za-z]:)?(?:[/\\][^/\\,'"=:]*[^/\\,'"=:\s])+[/\\][^/\\,'"=:\s]*"""
-)
 
 
 @dataclass(frozen=True)
@@ -39,9 +36,9 @@ class Findings:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        paths: dict[str, str] = {}
+        hider = PathHider({})
         tables = {
-            name: _without_paths(_read(folder / f"{name}.parquet"), paths)
+            name: hider.hidden_in(_read(folder / f"{name}.parquet"))
             for name in _OF_SYSTEMS + _OF_ENHANCERS
         }
         results = tables["results"]
@@ -98,20 +95,3 @@ def _read(path: Path) -> pd.DataFrame:
     RESULTS.check_label(table.schema.metadata, path)
     frame: pd.DataFrame = table.to_pandas()
     return frame
-
-
-def _without_paths(table: pd.DataFrame, seen: dict[str, str]) -> pd.DataFrame:
-    """Absolute paths cut to their last name, and numbered where that would make two alike."""
-
-    def shortened(match: re.Match[str]) -> str:
-        if match[0] not in seen:
-            name = PureWindowsPath(match[0]).name
-            n_alike = sum(PureWindowsPath(other).name == name for other in seen)
-            seen[match[0]] = f"…{n_alike + 1 if n_alike else ''}/{name}"
-        return seen[match[0]]
-
-    for column in (name for name in table.columns if table[name].dtype == "str"):
-        texts = {text: _PATH.sub(shortened, text) for text in table[column].dropna().unique()}
-        if any(text != short for text, short in texts.items()):
-            table[column] = table[column].map(texts)
-    return table

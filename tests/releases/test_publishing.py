@@ -121,6 +121,8 @@ def test_the_built_in_voices_need_no_corpus(released, voices, tmp_path, monkeypa
         (f"cannot load '{Path.home()}/m.onnx'", "cannot load '<home>/m.onnx'"),
         ("command:/opt/me/bin/denoise {in} {out}", "command:<folder1>/denoise {in} {out}"),
         ("file=C:\\Users\\me\\m.pt", "file=<folder1>/m.pt"),
+        ("C:\\Users\\Ann Lee\\m.pt: not in a/b", "<folder1>/m.pt: not in a/b"),
+        ("onnx:/a/m.onnx+onnx:/b c/m.onnx", "onnx:<folder1>/m.onnx+onnx:<folder2>/m.onnx"),
         ("run ../../me/x.sh ~me/y.sh", "run <folder1>/x.sh <folder2>/y.sh"),
         *[(same, same) for same in ("onnx:hf://org/name", "{speaker}/{id}", "a/b", "1 / 2")],
     ],

@@ -133,7 +133,7 @@ def all_failed(name, table):
     [
         (only(suite="clean", enhancer="none"), "1 system under 1 condition"),
         (only(suite="noises", reference="noise"), "No blind system"),
-        (all_failed, "OSError: …/a.onnx"),
+        (all_failed, "OSError: &lt;folder1&gt;/a.onnx"),
     ],
 )
 def test_any_grid(altered, change, expected):
@@ -155,8 +155,8 @@ def test_paths_are_cut_and_stay_distinct(altered):
         altered(lambda name, table: table.replace(labels) if name in TABLES else table)
     )
     noisy = found.results.query("suite == 'noises'")
-    assert set(noisy["condition"]) == {"noise:…/hum.wav,snr=10", "noise:…2/hum.wav,snr=10"}
-    assert noisy["system"].iloc[0] == "onnx:hf://org/name · python:…/model.py"
+    assert set(noisy["condition"]) == {f"noise:<folder{n}>/hum.wav,snr=10" for n in (1, 2)}
+    assert noisy["system"].iloc[0] == "onnx:hf://org/name · python:<folder3>/model.py"
 
 
 def test_a_trial_list_from_the_command_line(project, cli, tmp_path):
