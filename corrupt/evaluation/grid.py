@@ -70,6 +70,8 @@ class Grid:
     seed: int
     environments: Mapping[str, str] = field(default_factory=dict)
     """The name of the scene that a condition belongs to, by the condition's label."""
+    msfm: Literal["full", "paper"] = "full"
+    """With `paper`, results are broken down by the face-mask paper's subsets."""
 
     def __post_init__(self) -> None:
         axes = [self.enhancers, self.features, self.classifiers, self.trainings, self.fusions]

@@ -11,13 +11,16 @@ from corrupt.core.jobs import Refusal, Result, status_cells
 from corrupt.corruptions.chain import Chain
 from corrupt.datasets.condition import chain_columns
 from corrupt.evaluation.audio_plan import AudioPlan
-from corrupt.evaluation.breakdowns import Group, checked_groups
+from corrupt.evaluation.breakdowns import Group, breakdown_groups
 from corrupt.evaluation.comparisons import SYSTEM, add_differences, pooled_effects, pooled_means
+from corrupt.evaluation.fitness import refuse_unfit
 from corrupt.evaluation.listening import detection_table, quality_table
 from corrupt.evaluation.measuring import ROW_LABELS, SCORE_LABELS, measure_rows, write_scores
 from corrupt.evaluation.metrics import COLUMNS, HEADLINES, Measures
+from corrupt.evaluation.protocol import TrialList
 from corrupt.evaluation.reverberation import BAND_COLUMNS, rt60_bands
 from corrupt.evaluation.row_plan import Row, RowPlan, Scoring
+from corrupt.evaluation.subsets import Subset, paper_subsets, pooled_rows
 
 _CONDITION_COLUMNS = ("mask", "microphone", "distance", "environment", "handset", "noise", "snr")
 _FAILURES = ["n_failed", "n_failed_enrol"]
@@ -34,7 +37,8 @@ class Evaluation:
 
 def evaluate(plan: AudioPlan, manifest: pd.DataFrame) -> Evaluation:
     """Every table, from the cache where it holds the work."""
-    groups = checked_groups(plan, manifest)
+    refuse_unfit(plan, manifest)
+    groups, subsets = breakdown_groups(plan, manifest), paper_subsets(plan, manifest)
     rows = list(RowPlan(plan).rows())
     measured = _measure(plan, [(row, None) for row in rows])
     results = _table(plan, rows, measured, synthetic_voices="synthetic" in manifest)
@@ -48,7 +52,7 @@ def evaluate(plan: AudioPlan, manifest: pd.DataFrame) -> Evaluation:
         "means": pd.concat(means, ignore_index=True),
         "effects": pooled_effects(results, replicates),
         "curves": _curves(results, measured),
-        "breakdowns": _breakdowns(plan, rows, results, groups),
+        "breakdowns": _breakdowns(plan, rows, results, groups, subsets),
         "rooms": _rooms(plan, rows, results),
         "quality": quality_table(plan),
         "detection": detection_table(plan),
@@ -56,9 +60,11 @@ def evaluate(plan: AudioPlan, manifest: pd.DataFrame) -> Evaluation:
     return Evaluation(tables, _scores(plan, rows, measured))
 
 
-def _measure(plan: AudioPlan, rows: list[tuple[Row, Group | None]]) -> list[Measures | Refusal]:
+def _measure(
+    plan: AudioPlan, rows: list[tuple[Row, Group | None]], trials: TrialList | None = None
+) -> list[Measures | Refusal]:
     """Each row on its group of clips, or on them all."""
-    jobs, trials = plan.jobs, plan.protocol.trials
+    jobs, trials = plan.jobs, trials or plan.protocol.trials
     fixed = plan.grid.settings.costs.model_dump(), plan.grid.seed
     planned = [
         jobs.add(measure_rows, one.scored, one.threshold, trials, group, *fixed, batch=batch)
@@ -135,7 +141,11 @@ def _curves(results: pd.DataFrame, measured: list[Measures | Refusal]) -> pd.Dat
 
 
 def _breakdowns(
-    plan: AudioPlan, rows: list[Row], results: pd.DataFrame, groups: list[Group]
+    plan: AudioPlan,
+    rows: list[Row],
+    results: pd.DataFrame,
+    groups: list[Group],
+    subsets: list[Subset],
 ) -> pd.DataFrame:
     labels = results[["suite", *ROW_LABELS, "reference"]]
     tables = [
@@ -144,7 +154,18 @@ def _breakdowns(
         )
         for group in groups
     ]
+    tables += [_subset_table(plan, rows, subset) for subset in subsets]
     return pd.concat(tables or [labels[:0].assign(column="", value="")], ignore_index=True)
+
+
+def _subset_table(plan: AudioPlan, rows: list[Row], subset: Subset) -> pd.DataFrame:
+    """A subset pools several conditions, so its `condition` is empty."""
+    pooled, trials = list(pooled_rows(plan, subset, rows)), subset.trials(plan.protocol.trials)
+    cells = [{"suite": subset.suite, **row.cells} for row in pooled]
+    labels = pd.DataFrame(cells, columns=["suite", *ROW_LABELS, "reference"], dtype="str")
+    figures = _figures(_measure(plan, [(row, None) for row in pooled], trials))
+    described = labels.assign(column="msfm", value=subset.name, n_clips=len(trials.tests))
+    return described.join(figures.drop(columns=_FAILURES))
 
 
 def _rooms(plan: AudioPlan, rows: list[Row], results: pd.DataFrame) -> pd.DataFrame:

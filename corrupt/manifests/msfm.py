@@ -5,7 +5,7 @@ The paper names no microphone for its "single" rows and gives no count for each 
 here that microphone is the phone and the environments alternate.
 """
 
-from collections import Counter
+from collections import defaultdict
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -29,6 +29,11 @@ class _Subset(NamedTuple):
     n_subjects: int
     n_samples: int
 
+    def __str__(self) -> str:
+        masks = "no mask" if self.masks == MASKS[:1] else "masks"
+        microphones = "three microphones" if self.microphones == MICROPHONES else "phone"
+        return f"{masks}, {microphones}, {self.distance_m} m"
+
 
 _TABLE_1 = [
     _Subset(MASKS[:1], MICROPHONES[:1], CLOSE_M, 20, 200),
@@ -47,7 +52,8 @@ def msfm_design(
 ) -> pd.DataFrame:
     """A row for each test utterance in each cell that it is to be simulated in.
 
-    `full` puts all of them in all 72 cells. `paper` keeps the paper's subjects and counts.
+    `full` puts all of them in all 72 cells. `paper` keeps the paper's subjects and counts, and
+    names each row's `subset`.
     """
     if "mask" in manifest and (manifest["mask"].dropna() != "none").any():
         raise CorruptError("the corpus was recorded with masks, so it is evaluated as it is")
@@ -74,8 +80,8 @@ def _paper_design(tests: pd.DataFrame, dice: Dice) -> pd.DataFrame:
     waiting = dice.shuffled(list(ids))
     rows = []
     for subject in range(_TABLE_1[0].n_subjects):
-        counts = _samples_of(subject)
-        needed = -(-max(counts.values()) // len(ENVIRONMENTS))
+        samples = _samples_of(subject)
+        needed = -(-max(map(len, samples.values())) // len(ENVIRONMENTS))
         speaker = next((speaker for speaker in waiting if len(ids[speaker]) >= needed), None)
         if speaker is None:
             raise CorruptError(
@@ -89,18 +95,21 @@ def _paper_design(tests: pd.DataFrame, dice: Dice) -> pd.DataFrame:
             for again in (0, 1)
             for number, id in enumerate(ids[speaker])
         ]
-        for setting, count in counts.items():
-            rows += [(id, speaker, *setting, environment) for id, environment in takes[:count]]
-    return pd.DataFrame(rows, columns=["id", "speaker", *CELL])
+        rows += [
+            (id, speaker, *setting, environment, subset)
+            for setting, subsets in samples.items()
+            for subset, (id, environment) in zip(subsets, takes, strict=False)
+        ]
+    return pd.DataFrame(rows, columns=["id", "speaker", *CELL, "subset"])
 
 
-def _samples_of(subject: int) -> Counter[tuple[str, str, float]]:
-    """How many samples a subject gives with each mask, microphone and distance."""
-    counts: Counter[tuple[str, str, float]] = Counter()
-    for subset in _TABLE_1:
+def _samples_of(subject: int) -> dict[tuple[str, str, float], list[str]]:
+    """The subset of each sample that a subject gives with a mask, microphone and distance."""
+    samples = defaultdict(list)
+    for number, subset in enumerate(_TABLE_1, 1):
         if subject < subset.n_subjects:
             settings = list(product(subset.masks, subset.microphones, [subset.distance_m]))
-            counts.update(
-                dict.fromkeys(settings, subset.n_samples // subset.n_subjects // len(settings))
-            )
-    return counts
+            n_samples = subset.n_samples // subset.n_subjects // len(settings)
+            for setting in settings:
+                samples[setting] += [f"{number}: {subset}"] * n_samples
+    return samples

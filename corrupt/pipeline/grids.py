@@ -48,6 +48,7 @@ def grid_of(params: Params, sources: Sources) -> Grid:
         params.evaluation,
         params.seed,
         environments,
+        params.msfm,
     )
 
 

@@ -18,7 +18,9 @@ from corrupt.core.formats import MSFM
 from corrupt.core.locking import alone_in
 from corrupt.core.pool import Pool
 from corrupt.datasets.condition import recorded_masks
-from corrupt.evaluation.breakdowns import checked_groups
+from corrupt.evaluation.breakdowns import breakdown_groups
+from corrupt.evaluation.fitness import refuse_unfit
+from corrupt.evaluation.subsets import paper_subsets, tested_design
 from corrupt.manifests.msfm import msfm_design
 from corrupt.manifests.stored import write_manifest
 from corrupt.manifests.summary import describe
@@ -34,7 +36,8 @@ _SHARD_FOLDERS = {"corrupt": "corrupted", "enhance": "enhanced"}
 
 def plan(pool: Pool) -> str:
     project = Project(Path(), pool)
-    checked_groups(project.plan, project.manifest)
+    for check in (refuse_unfit, breakdown_groups, paper_subsets):
+        check(project.plan, project.manifest)
     adopt_published(project)
     shards = [
         shard
@@ -107,6 +110,7 @@ def stamp(project: Project, stage: str) -> str:
         [one.key for one in plan.enhancements],
         [plan.fingerprints.of(one) for one in [*grid.features, *grid.classifiers]],
         [grid.seed, list(map(str, grid.fusions)), grid.settings.model_dump(), grid.environments],
+        grid.msfm,
         code_fingerprint("corrupt.evaluation.saving"),
     )
 
@@ -126,11 +130,10 @@ def _refuse_if_changed(project: Project, stage: str) -> None:
 def _write_manifests(project: Project) -> str:
     manifest, folder = project.manifest, Path("manifests")
     write_manifest(manifest, folder / "corpus.parquet", relative=True)
-    tested = manifest[manifest["id"].isin(project.plan.protocol.trials.tests)].assign(split="test")
     if recorded_masks(manifest):
-        design = tested[:0][["id", "speaker"]]
+        design = manifest[:0][["id", "speaker"]]
     else:
-        design = msfm_design(tested, project.params.msfm, project.params.seed)
+        design = tested_design(project.plan, manifest)
     write_parquet(design, folder / "msfm.parquet", MSFM.label)
     return describe(manifest)
 

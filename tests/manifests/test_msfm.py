@@ -26,7 +26,8 @@ def test_the_papers_design_has_the_counts_of_its_table(n_tests):
     assert groups.size().tolist() == [200 + 63, 63, 63, 240 + 63, 63, 63]
     assert groups["speaker"].nunique().tolist() == [20, 7, 7, 20, 7, 7]
     assert groups["microphone"].nunique().tolist() == [3, 1, 1, 3, 3, 1]
-    assert not design.duplicated().any() and not design["id"].str.endswith("/0").any()
+    assert design.groupby("subset").size().tolist() == [200, 63, 63, 63, 240, 63, 63, 63]
+    assert not design.duplicated(["id", *CELL]).any() and not design["id"].str.endswith("/0").any()
     assert design.groupby(CELL[:3])["environment"].nunique().min() == 2
 
 
