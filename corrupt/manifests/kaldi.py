@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import pandas as pd
 
@@ -27,9 +28,17 @@ def read_kaldi(folder: Path) -> pd.DataFrame:
             rows[column] = rows["id"].map(_mapping(folder / name))
     if (folder / "spk2gender").is_file() and "speaker" in rows:
         rows["gender"] = rows["speaker"].map(_mapping(folder / "spk2gender"))
+    if (folder / "spk2name").is_file() and "speaker" in rows:
+        rows["speaker"] = rows["speaker"].replace(_unescaped(folder / "spk2name"))
     reason = "is a command or an archive, which is never run or opened; name the audio file itself"
     rows[".problem"] = pd.Series(reason, rows.index).where(rows["path"].str.contains(_NOT_A_FILE))
     return rows
+
+
+def _unescaped(path: Path) -> dict[str, str]:
+    """The speakers whose word only escapes their name, as our export's `Ann%20Lee` does."""
+    names = _mapping(path).items()
+    return {word: unquote(word) for word, name in names if unquote(word).split() == name.split()}
 
 
 def _segments(path: Path, recordings: dict[str, str]) -> pd.DataFrame:

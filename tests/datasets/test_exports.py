@@ -75,6 +75,16 @@ def test_an_export_reads_back_as_a_corpus(tmp_path, manifest, clips, form, listi
     assert sorted(again[labels].values.tolist()) == sorted(manifest[labels].values.tolist())
 
 
+def test_odd_speakers_come_back_from_our_kaldi_folder_alone(tmp_path, manifest, clips):
+    names = dict(zip(SPEAKERS, ["Ann Lee", "Ann%20Lee", "Zoë\u00a0 B!"], strict=True))
+    odd = manifest.assign(speaker=manifest["speaker"].map(names))
+    export_clips(odd, clips.values(), tmp_path, "kaldi")
+    again = build_manifest(tmp_path)
+    assert set(again["speaker"]) == set(names.values()) and set(again["gender"]) == {"f"}
+    (tmp_path / "spk2name").write_text("Ann%20Lee Somebody Else\n")
+    assert {"Ann%20Lee", "Ann%2520Lee"} < set(build_manifest(tmp_path)["speaker"])
+
+
 def test_kaldi_files_are_sorted_as_kaldi_demands(tmp_path, manifest, clips):
     export_clips(manifest, clips.values(), tmp_path, "kaldi")
     pairs = [line.split() for line in (tmp_path / "utt2spk").read_bytes().splitlines()]
@@ -110,6 +120,15 @@ def test_lhotse_loads_its_manifests_and_the_kaldi_folder(tmp_path, manifest, cli
     assert recordings[0].load_audio().shape[1] == pytest.approx(1001, abs=8)
 
 
+def torchcodec_loads():
+    """The decoder of `datasets`. It needs FFmpeg's shared libraries, and a torch that suits it."""
+    try:
+        import torchcodec  # noqa: F401
+    except (ImportError, OSError, RuntimeError):
+        return False
+    return True
+
+
 @pytest.mark.parametrize(
     ("form", "loader"), [("audiofolder", "audiofolder"), ("audiofolder", None), ("shards", None)]
 )
@@ -118,8 +137,10 @@ def test_datasets_loads_every_clip_as_audio(tmp_path, monkeypatch, manifest, cli
     monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
     datasets = pytest.importorskip("datasets")
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
-    # This method imports torchcodec, which needs FFmpeg's libraries, even to wrap a path.
-    monkeypatch.setattr(datasets.Audio, "encode_example", lambda _, p: {"bytes": None, "path": p})
+    if not (decodes := torchcodec_loads()):  # this method imports it even to wrap a path
+        monkeypatch.setattr(
+            datasets.Audio, "encode_example", lambda _, p: {"bytes": None, "path": p}
+        )
     monkeypatch.setattr(audio, "_SHARD_BYTES", 5000)
     out = tmp_path / "out"
     export_clips(manifest, clips.values(), out, form)
@@ -131,6 +152,9 @@ def test_datasets_loads_every_clip_as_audio(tmp_path, monkeypatch, manifest, cli
     for row in rows:
         file = io.BytesIO(row["audio"]["bytes"]) if form == "shards" else row["audio"]["path"]
         assert_same(clips[row["id"], row["condition"]], *soundfile.read(file))
+    for row in loaded if decodes else []:
+        heard = row["audio"].get_all_samples()
+        assert_same(clips[row["id"], row["condition"]], heard.data[0], heard.sample_rate)
 
 
 @pytest.mark.parametrize("suffix", [".txt", ".kaldi"])

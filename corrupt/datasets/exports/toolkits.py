@@ -31,6 +31,7 @@ def write_kaldi(table: pd.DataFrame, out: Path) -> None:
         "utt2dur": durations,
         "reco2dur": durations,
         "spk2gender": {speakers[id]: row.get("gender") for id, row in rows.items()},
+        "spk2name": _escaped_speakers(table),
         "text": {id: _one_line(row.get("text")) for id, row in rows.items()},
         **{
             f"utt2{name}": {id: _one_line(row.get(name)) for id, row in rows.items()}
@@ -45,6 +46,12 @@ def write_kaldi(table: pd.DataFrame, out: Path) -> None:
             write_atomically(out / name, "".join(f"{k} {values[k]}\n" for k in sorted(values)))
         else:
             (out / name).unlink(missing_ok=True)
+
+
+def _escaped_speakers(table: pd.DataFrame) -> dict[str, str]:
+    """The names that had to be changed to make one word, by that word."""
+    names = table["speaker"].dropna().unique()
+    return {one_word(name): _one_line(name) for name in names if one_word(name) != name}
 
 
 def write_lhotse(table: pd.DataFrame, out: Path) -> None:
