@@ -15,7 +15,8 @@ from corrupt.core.checksums import digest, file_checksum, file_stamp
 from corrupt.core.component import Component
 from corrupt.core.watch import Watch
 
-_LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "scikit-learn", "pyroomacoustics")
+AUDIO_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "soundfile", "soxr", "pyroomacoustics")
+_LIBRARIES = (*AUDIO_LIBRARIES, "scikit-learn")
 _code: dict[tuple[str, ...], str] = {}
 
 
@@ -69,7 +70,7 @@ def _component_fields(component: Component) -> set[str]:
 def code_fingerprint(*modules: str) -> str:
     """Of these modules, what they import from their own project, and the numerical libraries."""
     if modules not in _code:
-        _code[modules] = digest(sorted(map(_with_data, code_files(*modules))), _library_versions())
+        _code[modules] = digest(sorted(map(_with_data, code_files(*modules))), library_versions())
     return _code[modules]
 
 
@@ -134,5 +135,6 @@ def _with_data(file: Path) -> str:
 
 
 @cache
-def _library_versions() -> list[str]:
-    return [version(library) for library in _LIBRARIES]
+def library_versions() -> dict[str, str]:
+    """Of the libraries that decide a sample or a score."""
+    return {library: version(library) for library in _LIBRARIES}

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from corrupt import __version__
 from corrupt.core.atomic import remove_partials, write_atomically
 from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError
+from corrupt.core.fingerprints import library_versions
 from corrupt.core.formats import RESULTS, SCORES
 from corrupt.datasets.naming import condition_folder
 from corrupt.evaluation.audio_plan import AudioPlan
@@ -20,8 +20,6 @@ from corrupt.evaluation.comparisons import SYSTEM
 from corrupt.evaluation.metrics import HEADLINES
 from corrupt.evaluation.results import Evaluation
 from corrupt.manifests.tables import write_csv, write_parquet
-
-_LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr", "scikit-learn")
 
 
 def save(evaluation: Evaluation, plan: AudioPlan, manifest: pd.DataFrame, folder: Path) -> None:
@@ -77,7 +75,7 @@ def _provenance(plan: AudioPlan, manifest: pd.DataFrame) -> dict[str, Any]:
     sessions = [{(u.speaker, u.session) for u in used[side]} for side in ("enrol", "test")]
     return {
         "format": RESULTS.version,
-        "versions": {"corrupt": __version__, **{name: version(name) for name in _LIBRARIES}},
+        "versions": {"corrupt": __version__, **library_versions()},
         "seed": plan.grid.seed,
         "corpus": {
             "layout": manifest.attrs.get("layout"),

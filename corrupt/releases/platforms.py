@@ -2,7 +2,6 @@
 
 import pkgutil
 import platform
-from importlib.metadata import version
 
 import numpy as np
 import soundfile
@@ -10,9 +9,7 @@ from threadpoolctl import threadpool_info
 
 from corrupt import __version__, corruptions
 from corrupt.core.checksums import digest
-from corrupt.core.fingerprints import code_fingerprint
-
-_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "soundfile", "soxr", "pyroomacoustics")
+from corrupt.core.fingerprints import AUDIO_LIBRARIES, code_fingerprint, library_versions
 
 
 def this_platform() -> dict[str, str]:
@@ -22,7 +19,7 @@ def this_platform() -> dict[str, str]:
         "code": code_fingerprint("corrupt.synthetic.corpus", *(one.name for one in modules)),
         "python": ".".join(platform.python_version_tuple()[:2]),
         "system": " ".join([platform.system(), platform.machine(), *platform.libc_ver()]).strip(),
-        **{library: version(library) for library in _LIBRARIES},
+        **{library: library_versions()[library] for library in AUDIO_LIBRARIES},
         "libsndfile": soundfile.__libsndfile_version__,
         "numpy_instructions": _numpy_instructions(),
         "numba_target": _numba_target(),
