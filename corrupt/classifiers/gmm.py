@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PrivateAttr
 
-from corrupt.classifiers.classifier import Classifier, Example, Indices, Scorer
-from corrupt.classifiers.examples import by_speaker, frames_of
+from corrupt.classifiers.classifier import Example, Indices, Scorer
+from corrupt.classifiers.examples import frames_of
 from corrupt.classifiers.open_set import ClipScorer, learnt
+from corrupt.classifiers.separate import Model, SeparateModels
 from corrupt.models.gmm import Mixture, mean_log_likelihoods
 from corrupt.models.vectors import Vectors
 
@@ -16,7 +17,7 @@ _SMOOTHING = 0.05  # one speaker's few frames give variances that are too small 
 _ABSENT = -1e30  # the log weight of a component that a speaker had too few frames for
 
 
-class Gmm(Classifier):
+class Gmm(SeparateModels):
     """A mixture trained for each speaker (Reynolds and Rose, 1995), against a background one."""
 
     needs_frames: ClassVar[bool] = True
@@ -31,15 +32,16 @@ class Gmm(Classifier):
         fitted._world = self._train(background)
         return fitted
 
-    def enrol(self, enrolment: Sequence[Example]) -> Scorer:
-        world, speakers = learnt(self, self._world), by_speaker(enrolment)
-        shape = self.components, len(speakers), world.coefficients.shape[1]
-        coefficients = np.zeros(shape, np.float32)
-        coefficients[..., 0] = _ABSENT
-        for number, clips in enumerate(speakers):
-            own = self._train(clips).coefficients_about(world.centre)
-            coefficients[: len(own), number] = own
-        return _Speakers(world, coefficients)
+    def model(self, clips: Sequence[Example]) -> Model:
+        centre = learnt(self, self._world).centre
+        own = self._train(clips).coefficients_about(centre)
+        coefficients = np.zeros((self.components, own.shape[1]), np.float32)
+        coefficients[:, 0] = _ABSENT
+        coefficients[: len(own)] = own
+        return coefficients
+
+    def scorer(self, stacked: NDArray[np.float32]) -> Scorer:
+        return _Speakers(learnt(self, self._world), stacked)
 
     def _train(self, clips: Sequence[Example]) -> Mixture:
         return Mixture.train(map(frames_of, clips), self.components, _SMOOTHING)

@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PrivateAttr
 
-from corrupt.classifiers.classifier import Classifier, Example, Indices, Scorer
-from corrupt.classifiers.examples import by_speaker, frames_of
+from corrupt.classifiers.classifier import Example, Indices, Scorer
+from corrupt.classifiers.examples import frames_of
 from corrupt.classifiers.open_set import ClipScorer, learnt
+from corrupt.classifiers.separate import Model, SeparateModels
 from corrupt.models.adaptation import adapt, likelihood_ratios
 from corrupt.models.gmm import Mixture
 from corrupt.models.vectors import Vectors
 
 
-class GmmUbm(Classifier):
+class GmmUbm(SeparateModels):
     """A background mixture whose means are adapted to each speaker (Reynolds et al., 2000)."""
 
     needs_frames: ClassVar[bool] = True
@@ -31,13 +32,11 @@ class GmmUbm(Classifier):
         fitted._ubm = Mixture.train(map(frames_of, background), self.components)
         return fitted
 
-    def enrol(self, enrolment: Sequence[Example]) -> Scorer:
-        ubm, speakers = learnt(self, self._ubm), by_speaker(enrolment)
-        n_components, n_dimensions = ubm.means.shape
-        shifts = np.empty((n_components, len(speakers), 1 + n_dimensions), np.float32)
-        for number, clips in enumerate(speakers):
-            shifts[:, number] = adapt(ubm, map(frames_of, clips), self.relevance)
-        return AdaptedSpeakers(ubm, shifts, self.top)
+    def model(self, clips: Sequence[Example]) -> Model:
+        return adapt(learnt(self, self._ubm), map(frames_of, clips), self.relevance)
+
+    def scorer(self, stacked: NDArray[np.float32]) -> Scorer:
+        return AdaptedSpeakers(learnt(self, self._ubm), stacked, self.top)
 
 
 @dataclass(frozen=True)

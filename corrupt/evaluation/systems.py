@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corrupt.classifiers.classifier import Classifier, Example, Indices, Scorer, Scores
+from corrupt.classifiers.separate import SeparateModels
 from corrupt.core.errors import CorruptError, IncompatibleError
 from corrupt.core.jobs import Desk, Result
 from corrupt.datasets.blocks import Block
 from corrupt.evaluation.describing import Described, Extractor, Heard, extract_features
 from corrupt.evaluation.protocol import Pairs
+from corrupt.evaluation.shelf import Shelf, held_or_shelved
 from corrupt.features.feature import Features
 from corrupt.manifests.utterance import Utterance
 
@@ -37,7 +39,7 @@ class Untrained:
 
 @dataclass(frozen=True)
 class Enrolled:
-    scorer: Scorer
+    scorer: Scorer | Shelf
     names: NDArray[np.str_]
     n_failed: int
 
@@ -95,7 +97,9 @@ def enrol(
     ]
     names = np.unique([example.speaker for example in examples])
     n_failed = sum(len(block.utterances) for block, _ in enrolment) - len(loaded)
-    return Enrolled(desk.load(classifier).enrol(examples), names, n_failed)
+    if isinstance(trained := desk.load(classifier), SeparateModels):
+        return Enrolled(held_or_shelved(desk.cache, trained, examples), names, n_failed)
+    return Enrolled(trained.enrol(examples), names, n_failed)
 
 
 def calibrate(
@@ -145,6 +149,8 @@ def score(
     row, column = (usable.cumsum() - 1)[pairs.rows[scored]], places[pairs.columns[scored]]
     if len(row) == 0:
         scores = np.empty(0, np.float32)
+    elif isinstance(enrolled.scorer, Shelf):
+        scores = enrolled.scorer.score_trials(desk.cache, tests, row, column)
     elif len(row) == len(tests) * len(enrolled.names):
         scores = enrolled.scorer.score(tests)[row, column]
     else:
@@ -160,7 +166,8 @@ def gather_scores(
     where = np.concatenate(scored)
     scores = np.full(len(where), np.nan, np.float32)
     if where.any():
-        scores[where] = enrolled.scorer.finish(np.concatenate([one for one in given if len(one)]))
+        raw = np.concatenate([one for one in given if len(one)])
+        scores[where] = raw if isinstance(enrolled.scorer, Shelf) else enrolled.scorer.finish(raw)
         if not np.isfinite(scores[where]).all():
             raise CorruptError("the classifier gave scores that are not finite")
     return Scored(scores, sum(n_failed), enrolled.n_failed)
