@@ -6,14 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from corrupt.audio.lazy import Signal, parts
 from corrupt.core.errors import CorruptError
 
 Samples: TypeAlias = NDArray[np.float32]
 
 MIN_RATE, MAX_RATE = 4_000, 384_000
 MAX_CHANNELS = 64
-LONG_CLIP_SAMPLES = 10_000_000
-"""Beyond this, no version of a clip is kept in memory in the hope of using it again."""
 
 # glibc hands the memory of each freed clip back to the system, and faults it in again for the
 # next, at a third of the cost of a chain. Once a block this large has been freed, it stops.
@@ -46,20 +45,25 @@ def as_samples(samples: ArrayLike, rate: int) -> Samples:
         array = array / np.float32(-np.iinfo(array.dtype).min)
     elif array.dtype.kind != "f":
         raise CorruptError(f"samples must be floats, int16 or int32, not {array.dtype}")
-    if not np.isfinite(array).all():
+    if not is_finite(array):
         raise CorruptError("the audio holds NaN or infinite samples")
     if array.ndim == 2 and min(array.shape) <= MAX_CHANNELS:
-        array = loudest_channel(array if array.shape[0] >= array.shape[1] else array.T)
+        frames = array if array.shape[0] >= array.shape[1] else array.T
+        array = frames[:, loudest_channel(frames)]
     if array.ndim != 1:
         raise CorruptError(f"expected one clip, not an array of shape {array.shape}")
     return np.ascontiguousarray(array, dtype=np.float32)
 
 
-def loudest_channel(frames: NDArray[Any]) -> NDArray[Any]:
-    """One column of frames × channels. Unlike a mix of them, it cannot cancel the signal."""
-    if frames.shape[1] == 1:
-        return frames[:, 0]
-    return frames[:, np.einsum("fc,fc->c", frames, frames).argmax()]
+def is_finite(samples: NDArray[Any]) -> bool:
+    return all(np.isfinite(part).all() for part in parts(np.atleast_1d(samples)))
+
+
+def loudest_channel(frames: Signal) -> int:
+    """A column of frames × channels. Unlike a mix of them, it cannot cancel the signal."""
+    if frames[:1].shape[1] == 1:
+        return 0
+    return int(np.argmax(sum(np.einsum("fc,fc->c", part, part) for part in parts(frames))))
 
 
 def to_samples(seconds: float, rate: int) -> int:

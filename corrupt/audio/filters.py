@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from corrupt.audio.clip import Samples, fit_length
+from corrupt.audio.lazy import Lazy, Signal, computed, spans, whole
 
 Response: TypeAlias = Callable[[NDArray[np.float64]], NDArray[Any]]
 """Linear gain, real or complex, as a function of frequency in Hz."""
@@ -30,7 +31,11 @@ class Fir:
 
     def __call__(self, samples: Samples) -> Samples:
         """Filtered samples, as many as came in and lined up with them."""
-        return _overlap_save(samples, self, len(samples))
+        return whole(self.over(samples))
+
+    def over(self, signal: Signal, n_samples: int | None = None) -> Signal:
+        """The same, for audio that may be too long to hold, or for its first `n_samples`."""
+        return computed(n_samples or len(signal), partial(_overlap_save, signal, self))
 
     def then(self, other: "Fir") -> "Fir":
         """One filter that does the work of two."""
@@ -55,14 +60,17 @@ def curve(hz: ArrayLike, gain_db: ArrayLike) -> Response:
 def convolve(first: Samples, second: Samples) -> Samples:
     """The full convolution."""
     long, short = (first, second) if len(first) >= len(second) else (second, first)
-    return _overlap_save(long, Fir(short), len(long) + len(short) - 1)
+    return _overlap_save(long, Fir(short), 0, len(long) + len(short) - 1)
 
 
-def _overlap_save(samples: Samples, fir: Fir, n_out: int) -> Samples:
-    """The convolution from sample number `fir.delay` on."""
-    overlap = len(fir.taps) - 1
+def _overlap_save(signal: Signal, fir: Fir, start: int, stop: int) -> Samples:
+    """A stretch of the convolution, whose sample number `fir.delay` counts as the first."""
+    overlap, n_out = len(fir.taps) - 1, stop - start
+    # All that the stretch depends on is taken at once, as a lazy signal computes every slice.
+    earliest = max(0, start + fir.delay - overlap)
+    samples = signal[earliest : stop + fir.delay]
     if not overlap:
-        return samples * fir.taps
+        return np.asarray(samples * fir.taps)
     # The FFT is fastest on short rows taken four at a time.
     n_rows = 4 * -(-n_out // (4 * max(6 * overlap, 2048)))
     hop = -(-n_out // n_rows)
@@ -71,8 +79,8 @@ def _overlap_save(samples: Samples, fir: Fir, n_out: int) -> Samples:
     out = np.empty((n_rows, hop), np.float32)
     for first in range(0, n_rows, at_once):
         rows = out[first : first + at_once]
-        start = first * hop + fir.delay - overlap
-        stretch = _zero_padded(samples, start, (len(rows) - 1) * hop + size)
+        at = start + first * hop + fir.delay - overlap - earliest
+        stretch = zero_padded(samples, at, (len(rows) - 1) * hop + size)
         spectra = fft.rfft(np.ndarray((len(rows), size), np.float32, stretch, strides=(4 * hop, 4)))
         spectra *= spectrum
         rows[:] = fft.irfft(spectra, size, overwrite_x=True)[:, overlap : overlap + hop]
@@ -89,7 +97,7 @@ def _in_series(first: Fir, second: Fir) -> Fir:
     return Fir(convolve(first.taps, second.taps), first.delay + second.delay)
 
 
-def _zero_padded(samples: Samples, start: int, n_samples: int) -> Samples:
+def zero_padded(samples: Samples, start: int, n_samples: int) -> Samples:
     """A stretch that may reach past either end."""
     stretch, lead = np.zeros(n_samples, np.float32), max(0, -start)
     inside = samples[start + lead : max(0, start + n_samples)]
@@ -97,12 +105,20 @@ def _zero_padded(samples: Samples, start: int, n_samples: int) -> Samples:
     return stretch
 
 
-def resample(samples: Samples, rate: int, new_rate: int) -> Samples:
+def resample(signal: Signal, rate: int, new_rate: int) -> Samples:
     """The same stretch of time at another rate."""
     if rate == new_rate:
-        return samples
-    n_samples = resampled_length(len(samples), rate, new_rate)
-    return fit_length(soxr.resample(samples, rate, new_rate), n_samples)
+        return whole(signal)
+    n_samples = resampled_length(len(signal), rate, new_rate)
+    if not isinstance(signal, Lazy):
+        return fit_length(soxr.resample(signal, rate, new_rate), n_samples)
+    stream, at = soxr.ResampleStream(rate, new_rate, 1), 0
+    resampled = np.zeros(n_samples, np.float32)
+    for span in spans(len(signal)):
+        made = stream.resample_chunk(signal[span], span.stop == len(signal))[: n_samples - at]
+        resampled[at : at + len(made)] = made
+        at += len(made)
+    return resampled
 
 
 def resampled_length(n_samples: int, rate: int, new_rate: int) -> int:

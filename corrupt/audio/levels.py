@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from corrupt.audio.clip import Samples, fit_length
 from corrupt.audio.filters import Fir, design
+from corrupt.audio.lazy import Signal, parts
 
 SILENCE_DB = -math.inf
 FULL_SCALE = 32767 / 32768
 
 _TIME_CONSTANT_S, _HANGOVER_S, _MARGIN_DB = 0.03, 0.2, 15.9
 _ENVELOPE_RATE = 2000
-_STEPS_AT_ONCE = 1 << 18  # so that a long clip is not copied whole
+_STEPS_AT_ONCE = 1 << 16  # so that a long clip is not copied whole
+_ROW = 1024
 _DB_PER_OCTAVE = 20 * math.log10(2)
 
 
@@ -26,8 +28,8 @@ def decibels(power: float) -> float:
     return 10 * math.log10(power) if power > 0 else SILENCE_DB
 
 
-def peak(samples: Samples) -> float:
-    return float(max(samples.max(), -samples.min()))
+def peak(signal: Signal) -> float:
+    return float(np.max([max(part.max(), -part.min()) for part in parts(signal)]))
 
 
 def headroom_gain(samples: Samples) -> float:
@@ -36,27 +38,31 @@ def headroom_gain(samples: Samples) -> float:
     return 1.0 if high <= FULL_SCALE and low >= -1 else FULL_SCALE / max(high, -low)
 
 
-def rms_level(samples: Samples) -> float:
+def rms_level(signal: Signal) -> float:
+    return decibels(sum(map(_energy, parts(signal))) / len(signal))
+
+
+def _energy(samples: Samples) -> float:
     # Short rows keep float32 sums exact enough, and keep the threads of BLAS out of it.
-    whole = len(samples) // 1024 * 1024
-    rows, rest = samples[:whole].reshape(-1, 1024), samples[whole:]
-    energy = np.vecdot(rows, rows).sum(dtype=np.float64) + rest @ rest
-    return decibels(float(energy) / len(samples))
+    in_rows = len(samples) // _ROW * _ROW
+    rows, rest = samples[:in_rows].reshape(-1, _ROW), samples[in_rows:]
+    return float(np.vecdot(rows, rows).sum(dtype=np.float64) + rest @ rest)
 
 
-def active_level(samples: Samples, rate: int) -> float:
+def active_level(samples: Signal, rate: int) -> float:
     """The active speech level of ITU-T P.56, method B, or SILENCE_DB if there is none.
 
     The envelope is followed in steps of 0.5 ms, the crossing is interpolated exactly, and the
     ladder of thresholds goes on past the 16-bit range at both ends.
     """
-    level = rms_level(samples)
-    if level == SILENCE_DB:
-        return SILENCE_DB
     step = max(1, rate // _ENVELOPE_RATE)
-    size = step * _STEPS_AT_ONCE
-    parts = (samples[at : at + size] for at in range(0, len(samples), size))
-    rectified = np.concatenate([_mean_magnitudes(part, step) for part in parts])
+    energy, magnitudes = 0.0, []
+    for part in parts(samples, math.lcm(step * _STEPS_AT_ONCE, _ROW)):
+        energy += _energy(part)
+        magnitudes.append(_mean_magnitudes(part, step))
+    if (level := decibels(energy / len(samples))) == SILENCE_DB:
+        return SILENCE_DB
+    rectified = np.concatenate(magnitudes)
     held = _running_maximum(_smoother(rate / step)(rectified), round(_HANGOVER_S * rate / step) + 1)
 
     # Thresholds are powers of two. None below this one can come within the margin.

@@ -8,6 +8,7 @@ from pathlib import Path
 from corrupt.audio import ffmpeg, sndfile
 from corrupt.audio.clip import MAX_RATE, MIN_RATE, Samples, as_samples, loudest_channel
 from corrupt.audio.decoding import Header, Stretch, UnsupportedError
+from corrupt.audio.lazy import pointwise, whole
 from corrupt.core.errors import CorruptError, about
 
 __all__ = ["SUFFIXES", "Header", "audio_names", "find_audio", "probe", "read"]
@@ -79,10 +80,11 @@ def read(
         except UnsupportedError as refusal:
             frames, rate = ffmpeg.read(path, stretch, refusal)
         stretch.check_filled(len(frames), rate)
-        if channel is not None and not 0 <= channel < frames.shape[1]:
-            raise CorruptError(f"no channel {channel}; choose from 0 to {frames.shape[1] - 1}")
-        samples = loudest_channel(frames) if channel is None else frames[:, channel]
-        return as_samples(samples, rate), rate
+        if channel is None:
+            channel = loudest_channel(frames)
+        elif not 0 <= channel < (n_channels := frames[:1].shape[1]):
+            raise CorruptError(f"no channel {channel}; choose from 0 to {n_channels - 1}")
+        return as_samples(whole(pointwise(lambda some: some[:, channel], frames)), rate), rate
 
 
 def _check_file(path: Path) -> None:

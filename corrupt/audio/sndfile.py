@@ -18,9 +18,11 @@ from corrupt.audio.decoding import (
     check_size,
     damaged,
 )
+from corrupt.audio.lazy import LONG_CLIP_SAMPLES, Lazy, Signal
 from corrupt.core.errors import CorruptError
 
 _DEEP = {"PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32"}
+_LOSSY = ("MP3", "OGG")
 _UNKNOWN_LENGTH = 2**63 - 1
 _BLOCK = 2**16
 
@@ -57,15 +59,22 @@ def probe(path: Path) -> Header:
         )
 
 
-def read(path: Path, stretch: Stretch) -> tuple[Samples, int]:
-    """Frames × channels, and the rate."""
+def read(path: Path, stretch: Stretch) -> tuple[Signal, int]:
+    """Frames × channels, and the rate. A long lossless file is read as its frames are asked for."""
     with _open(path) as file:
         rate = file.samplerate
         if not _states_length(file, path) or not file.can_seek():
             return stretch.cut(_blocks(file, path), rate, file.channels), rate
         first, last = stretch.bounds(rate, file.frames)
         check_size(last - first, rate, file.channels)
-        return _exactly(file, first, last), rate
+        if last - first <= LONG_CLIP_SAMPLES or file.format in _LOSSY:
+            return _exactly(file, first, last), rate
+
+    def frames(start: int, stop: int) -> Samples:
+        with _open(path) as again:
+            return _exactly(again, first + start, first + stop)
+
+    return Lazy(last - first, frames), rate
 
 
 @contextmanager
@@ -96,7 +105,7 @@ def _states_length(file: _File, path: Path) -> bool:
 def _exactly(file: _File, first: int, last: int) -> Samples:
     if first == last:
         return file.take(0)
-    lossy = file.format in ("MP3", "OGG")
+    lossy = file.format in _LOSSY
     start = max(0, first - to_samples(PRE_ROLL_S, file.samplerate)) if lossy else first
     if start:
         file.seek(start)

@@ -9,6 +9,7 @@ import soundfile
 from numpy.typing import ArrayLike, NDArray
 
 from corrupt.audio.clip import Samples, as_samples
+from corrupt.audio.lazy import Signal, pointwise, whole
 from corrupt.audio.levels import peak
 from corrupt.core.atomic import write_atomically
 from corrupt.core.errors import CorruptError, about
@@ -17,8 +18,12 @@ FORMATS = ("wav", "flac")
 """Lossless only: a lossy file would be a corruption that no label tells of."""
 
 
-def to_pcm(samples: Samples, bits: int) -> NDArray[Any]:
+def to_pcm(samples: Signal, bits: int) -> NDArray[Any]:
     """Rounded samples as libsndfile takes them: int16, or 24 bits at the top of int32."""
+    return whole(pointwise(lambda some: _rounded(some, bits), samples))
+
+
+def _rounded(samples: Samples, bits: int) -> NDArray[Any]:
     full_scale = 2.0 ** (bits - 1)
     scaled = samples * np.float32(full_scale)
     np.rint(scaled, out=scaled).clip(-full_scale, full_scale - 1, out=scaled)

@@ -29,8 +29,8 @@ class Crop(Step):
         start_s = round(self.position * max(spare, 0)) / sound.rate
 
         def cut(track: Track) -> Track:
-            rest = track.samples[to_samples(start_s, track.rate) :]
-            return Track(fit_length(rest, to_samples(self.seconds, track.rate)), track.rate)
+            start, n_samples = to_samples(start_s, track.rate), to_samples(self.seconds, track.rate)
+            return Track(fit_length(track.signal[start : start + n_samples], n_samples), track.rate)
 
         cropped = replace(
             sound.mapped(cut),

@@ -8,6 +8,7 @@ import numpy as np
 
 from corrupt.audio.clip import Samples
 from corrupt.audio.filters import resample
+from corrupt.audio.lazy import Signal, computed
 from corrupt.audio.levels import rms_level
 from corrupt.audio.reading import probe, read
 from corrupt.core.checksums import file_stamp
@@ -19,7 +20,7 @@ _PAUSE_DB = 30.0
 _CROSSFADE_S = 0.05
 
 
-def cut(noise: Samples, level_db: float, position: float, n_samples: int, rate: int) -> Samples:
+def cut(noise: Samples, level_db: float, position: float, n_samples: int, rate: int) -> Signal:
     """The excerpt at `position`, from 0 to 1, of a noise whose RMS level is `level_db`.
 
     One that falls in a pause would be turned up until its hiss met the SNR, so the next one
@@ -36,17 +37,23 @@ def cut(noise: Samples, level_db: float, position: float, n_samples: int, rate: 
     return excerpt
 
 
-def _looped(noise: Samples, position: float, n_samples: int, rate: int) -> Samples:
+def _looped(noise: Samples, position: float, n_samples: int, rate: int) -> Signal:
     overlap = min(int(_CROSSFADE_S * rate), len(noise) // 4)
     loop = noise[: len(noise) - overlap].copy()
     angle = np.linspace(0, np.pi / 2, overlap, dtype=np.float32)
     loop[:overlap] = loop[:overlap] * np.sin(angle) + noise[len(loop) :] * np.cos(angle)
-    return np.resize(np.roll(loop, -int(position * len(loop))), n_samples)
+
+    def stretch(start: int, stop: int) -> Samples:
+        head = loop[(int(position * len(loop)) + start) % len(loop) :][: stop - start]
+        n_more = stop - start - len(head)
+        return np.concatenate([head, *[loop] * (n_more // len(loop)), loop[: n_more % len(loop)]])
+
+    return computed(n_samples, stretch)
 
 
 def cut_from_file(
     path: Path, stretch: tuple[float, float], position: float, n_samples: int, rate: int
-) -> Samples:
+) -> Signal:
     """`cut`, within a share of a file. Of a long file, little more than the excerpt is read."""
     stamp = file_stamp(path)
     start_s, end_s = (share * _duration(path, stamp) for share in stretch)

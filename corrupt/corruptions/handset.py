@@ -11,6 +11,7 @@ from pydantic import Field
 
 from corrupt.audio.clip import MAX_RATE, MIN_RATE, fit_length
 from corrupt.audio.filters import Fir, Response, curve, design
+from corrupt.audio.lazy import computed, whole
 from corrupt.core.errors import CorruptError
 from corrupt.corruptions.sound import Sound, Track
 from corrupt.corruptions.step import Drawn, Step
@@ -60,7 +61,9 @@ def g712_filter(rate: int) -> Fir:
 def _convert(track: Track, fir: Fir, new_rate: int) -> Track:
     """Filter at twice the lower rate, where the resampler's own roll-off is out of the band."""
     if new_rate < track.rate:
-        samples = track.resampled(2 * new_rate).filtered(fir).samples[::2].copy()
+        twice = track.resampled(2 * new_rate).filtered(fir).signal
+        n_halved = (len(twice) + 1) // 2
+        samples = whole(computed(n_halved, lambda a, b: twice[2 * a : 2 * b][::2].copy()))
     else:
         stuffed = np.zeros(2 * len(track), np.float32)
         stuffed[::2] = 2 * track.samples

@@ -9,15 +9,16 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
-from corrupt.audio.clip import Samples
 from corrupt.audio.filters import Fir
+from corrupt.audio.lazy import Signal, times
 from corrupt.audio.levels import a_filter, amplitude
-from corrupt.core.seeds import Dice, gaussians
+from corrupt.core.seeds import Dice
 from corrupt.corruptions.band_limit import band_filter
 from corrupt.corruptions.recordings import recordings
 from corrupt.corruptions.responses import keeping_level, measured_response
 from corrupt.corruptions.sound import Sound
 from corrupt.corruptions.step import Drawn, Step
+from corrupt.corruptions.white import white_noise
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ class Microphone(Step):
             return keeping_level(sound, measured_response(path, sound.rate))
         if not (device := self._device):
             return sound
-        gain = np.float32(amplitude(sound.level_of(device.self_noise)))
-        noise = gain * _self_noise(device, sound.rate, drawn["seed"], len(sound.speech))
+        gain = amplitude(sound.level_of(device.self_noise))
+        noise = times(_self_noise(device, sound.rate, drawn["seed"], len(sound.speech)), gain)
         heard = sound.filtered(device.filter(sound.rate)).with_noise(noise)
         return heard.noting(self_noise_dba=device.self_noise)
 
@@ -79,9 +80,9 @@ def _built_in() -> dict[str, _Device | None]:
 
 
 @lru_cache(maxsize=4)
-def _self_noise(device: _Device, rate: int, seed: int, n_samples: int) -> Samples:
+def _self_noise(device: _Device, rate: int, seed: int, n_samples: int) -> Signal:
     """White noise through the device's band, at 0 dBov when A-weighted."""
-    return _noise_filter(device, rate)(gaussians(seed, n_samples))
+    return _noise_filter(device, rate).over(white_noise(seed, n_samples))
 
 
 @cache

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Self
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from corrupt.audio.clip import LONG_CLIP_SAMPLES
+from corrupt.audio.lazy import LONG_CLIP_SAMPLES
 from corrupt.audio.levels import amplitude
 from corrupt.core.errors import CorruptError
 from corrupt.core.seeds import Dice
@@ -82,10 +81,10 @@ class Noise(Step, Snr):
             gain_db = sound.level_of(self.spl) - self.noise_level(excerpt)
         if not math.isfinite(gain_db):
             raise CorruptError("the noise is silent over this clip")
-        noise = Track(excerpt.samples * np.float32(amplitude(gain_db)), sound.rate)
+        noise = excerpt.times(amplitude(gain_db))
         achieved = self.speech_level(sound.speech) - self.noise_level(excerpt) - gain_db
         measured = {"snr_db": achieved, "noise_gain_db": gain_db}
-        return replace(sound.with_noise(noise.samples), emitted=noise, measured=measured)
+        return replace(sound.with_noise(noise.signal), emitted=noise, measured=measured)
 
     def _excerpt(self, sound: Sound, drawn: Drawn) -> Track:
         key = (self.kind, self.corpus, drawn, len(sound.speech), sound.rate)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,6 +11,7 @@ from scipy import fft
 
 from corrupt.audio.clip import Samples
 from corrupt.audio.filters import resample
+from corrupt.audio.lazy import pointwise
 from corrupt.audio.levels import amplitude, rms_level
 from corrupt.core.component import Component
 from corrupt.core.seeds import Dice, gaussians
@@ -18,6 +19,7 @@ from corrupt.corruptions.excerpts import cut, cut_from_file
 from corrupt.corruptions.recordings import Recordings, recordings
 from corrupt.corruptions.sound import Track
 from corrupt.corruptions.step import Drawn
+from corrupt.corruptions.white import white_noise
 from corrupt.synthetic.noises import MUSAN_KINDS, N_TAKES, NOISES, RATE, generate
 
 _SLOPES = {"awgn": 0.0, "pink": 0.5, "brown": 1.0}
@@ -58,7 +60,7 @@ class Gaussian(NoiseSource):
 
     def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
         if not self.slope:
-            return Track(gaussians(drawn["seed"], n_samples), rate)
+            return Track(white_noise(drawn["seed"], n_samples), rate)
         size = fft.next_fast_len(max(n_samples, rate // 4), real=True)
         hz = fft.rfftfreq(size, 1 / rate).astype(np.float32)
         gain = (hz >= _LOWEST_HZ) * (_LOWEST_HZ / np.maximum(hz, _LOWEST_HZ)) ** self.slope
@@ -124,11 +126,9 @@ class Babble(NoiseSource):
         return {"talkers": [self.speech.draw(dice.under(n)) for n in range(self.n_talkers)]}
 
     def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
-        total = np.zeros(n_samples, np.float32)
-        for talker in drawn["talkers"]:
-            voice = self.speech.excerpt(talker, n_samples, rate)
-            total += voice.samples * np.float32(amplitude(-voice.rms_db))
-        return Track(total, rate)
+        voices = (self.speech.excerpt(talker, n_samples, rate) for talker in drawn["talkers"])
+        levelled = (voice.times(amplitude(-voice.rms_db)).signal for voice in voices)
+        return Track(reduce(lambda total, one: pointwise(np.add, total, one), levelled), rate)
 
     def files(self) -> list[Path]:
         return self.speech.files()

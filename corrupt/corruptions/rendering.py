@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from corrupt.audio.clip import LONG_CLIP_SAMPLES, Clip, Samples
+from corrupt.audio.clip import Clip, Samples
+from corrupt.audio.lazy import LONG_CLIP_SAMPLES
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.core.errors import CorruptError
 from corrupt.core.formats import RECORD
@@ -65,8 +66,11 @@ class Renderer:
             "bits": self._bits(decibels(gain**2)),
         }
         # Later versions share the speech's samples, so the caller gets an array of their own.
-        samples = mix if gain == 1 and self.sound.noise else mix * np.float32(gain)
-        return Clip(samples, self.sound.rate, record)
+        if mix is self.sound.speech.signal:
+            mix = mix * np.float32(gain)
+        elif gain != 1:
+            mix *= np.float32(gain)
+        return Clip(mix, self.sound.rate, record)
 
     def _output_snr(self, steps: Sequence[DrawnStep]) -> float | None:
         """As the last step that set an SNR defines one."""

@@ -59,5 +59,4 @@ def level_gain(before: Track, after: Track) -> float:
 
 def with_gain(sound: Sound, gain: float) -> Sound:
     """`sound.scaled`, for speech that has been filtered already and should not be again."""
-    speech = Track(sound.speech.samples * np.float32(gain), sound.rate)
-    return replace(sound.scaled(gain), speech=speech)
+    return replace(sound.scaled(gain), speech=sound.speech.times(gain))

@@ -10,7 +10,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from corrupt.audio.filters import Fir, convolve
+from corrupt.audio.clip import Samples
+from corrupt.audio.filters import Fir
+from corrupt.audio.lazy import computed
 from corrupt.audio.levels import amplitude, peak
 from corrupt.core.errors import CorruptError
 from corrupt.core.seeds import Dice
@@ -121,16 +123,16 @@ class Room(Step, Snr):
         dry = self.source.excerpt(drawn["noise"], len(sound.speech), sound.rate)
         wet = simulated.heard_from(drawn["noise_source"], dry)
         if self.snr is None:
-            gain *= peak(sound.speech.samples) / peak(dry.samples)
+            gain *= peak(sound.speech.signal) / peak(dry.signal)
         else:
             gain = amplitude(self.between(heard.speech, wet) - self.snr)
-        return self._with_noise(heard, Track(wet.samples * np.float32(gain), sound.rate), dry)
+        return self._with_noise(heard, wet.times(gain), dry)
 
     def _with_noise(self, sound: Sound, noise: Track, dry: Track) -> Sound:
         # The second microphone is turned to the first one's level, to suit adaptive filters.
-        emitted = Track(dry.samples * np.float32(amplitude(noise.rms_db - dry.rms_db)), sound.rate)
+        emitted = dry.times(amplitude(noise.rms_db - dry.rms_db))
         achieved = self.speech_level(sound.speech) - self.noise_level(noise)
-        return replace(sound.with_noise(noise.samples), emitted=emitted).noting(snr_db=achieved)
+        return replace(sound.with_noise(noise.signal), emitted=emitted).noting(snr_db=achieved)
 
 
 def _require(name: str, value: float, low: float, high: float, where: str) -> None:
@@ -165,8 +167,15 @@ class _Simulated:
         """A noise at the microphone. Its lead is kept, so that the path from `noise` is causal."""
         taps = self.room.lasting(place, self.microphone, self.seconds).taps
         # The noise's mirror image sounds first, so the room is already ringing as the clip starts.
-        sounding = np.pad(noise.samples, (len(taps), 0), "reflect")
-        return Track(convolve(sounding, taps)[len(taps) : len(sounding)], noise.rate)
+        dry, n_lead = noise.signal, len(taps)
+        lead = np.pad(dry[: n_lead + 1], (n_lead, 0), "reflect")[:n_lead]
+
+        def stretch(start: int, stop: int) -> Samples:
+            rest = dry[max(start - n_lead, 0) : max(stop - n_lead, 0)]
+            return np.concatenate([lead[start:stop], rest])
+
+        sounding = computed(n_lead + len(dry), stretch)
+        return Track(Fir(taps, n_lead).over(sounding, len(dry)), noise.rate)
 
 
 @lru_cache(maxsize=16)

@@ -48,5 +48,5 @@ class Snr(Parameters):
         known = _weighted.setdefault(track, {})
         if self.weighting not in known:
             fir = _WEIGHTINGS[self.weighting](track.rate)
-            known[self.weighting] = Track(track.samples, track.rate, fir)
+            known[self.weighting] = Track(track.signal, track.rate, fir)
         return known[self.weighting]

@@ -9,6 +9,7 @@ import numpy as np
 
 from corrupt.audio.clip import Samples
 from corrupt.audio.filters import Fir, resample, resampled_length
+from corrupt.audio.lazy import Signal, pointwise, times, whole
 from corrupt.audio.levels import active_level, rms_level
 from corrupt.core.errors import CorruptError
 
@@ -24,29 +25,38 @@ class Track:
     """Samples that are filtered and measured once, when first needed.
 
     Consecutive filters are folded into one, and conditions that share a track share that work.
+    A long track is computed again for each use instead, so read `signal` where slices will do.
     """
 
-    unfiltered: Samples
+    unfiltered: Signal
     rate: int
     pending: Fir | None = None
 
     @cached_property
+    def signal(self) -> Signal:
+        return self.pending.over(self.unfiltered) if self.pending else self.unfiltered
+
+    @property
     def samples(self) -> Samples:
-        return self.pending(self.unfiltered) if self.pending else self.unfiltered
+        return whole(self.signal)
 
     @cached_property
     def rms_db(self) -> float:
-        return rms_level(self.samples)
+        return rms_level(self.signal)
 
     @cached_property
     def active_db(self) -> float:
-        return active_level(self.samples, self.rate)
+        return active_level(self.signal, self.rate)
+
+    def times(self, gain: float) -> "Track":
+        """With a gain after its filters, which so are not run a second time."""
+        return Track(times(self.signal, gain), self.rate)
 
     def filtered(self, fir: Fir) -> "Track":
         return Track(self.unfiltered, self.rate, self.pending.then(fir) if self.pending else fir)
 
     def resampled(self, rate: int) -> "Track":
-        return self if rate == self.rate else Track(resample(self.samples, self.rate, rate), rate)
+        return self if rate == self.rate else Track(resample(self.signal, self.rate, rate), rate)
 
     def length_at(self, rate: int) -> int:
         """How many samples `resampled` gives."""
@@ -76,7 +86,9 @@ class Sound:
 
     @property
     def mix(self) -> Samples:
-        return self.speech.samples + self.noise.samples if self.noise else self.speech.samples
+        if self.noise is None:
+            return self.speech.samples
+        return whole(pointwise(np.add, self.speech.signal, self.noise.signal))
 
     @cached_property
     def unmeasured(self) -> Self:
@@ -110,8 +122,8 @@ class Sound:
     def resampled(self, rate: int) -> Self:
         return self.mapped(lambda track: track.resampled(rate))
 
-    def with_noise(self, noise: Samples) -> Self:
-        total = self.noise.samples + noise if self.noise else noise
+    def with_noise(self, noise: Signal) -> Self:
+        total = pointwise(np.add, self.noise.signal, noise) if self.noise else noise
         return replace(self, noise=Track(total, self.rate))
 
     def joined(self, samples: Samples) -> Self:

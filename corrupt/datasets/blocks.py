@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from corrupt.audio.clip import LONG_CLIP_SAMPLES
+from corrupt.audio.lazy import LONG_CLIP_SAMPLES
 from corrupt.core.checksums import digest
 from corrupt.core.seeds import Dice
 from corrupt.manifests.utterance import Utterance

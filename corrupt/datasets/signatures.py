@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corrupt.audio.clip import Samples, fit_length
+from corrupt.audio.lazy import parts
 from corrupt.core.seeds import uniforms
 
 N_PROJECTIONS = 8
@@ -26,10 +27,9 @@ def samples_fingerprint(samples: Samples) -> list[float]:
 
     The RMS difference of two fingerprints estimates the RMS difference of the two clips.
     """
-    rows = fit_length(samples, -(-len(samples) // _ROW) * _ROW).reshape(-1, _ROW)
-    projections = (rows @ _signs(0, _ROW)) * _signs(1, 1 << (len(rows) - 1).bit_length())[
-        : len(rows)
-    ]
+    rows = (fit_length(part, -(-len(part) // _ROW) * _ROW) for part in parts(samples))
+    projections = np.concatenate([some.reshape(-1, _ROW) @ _signs(0, _ROW) for some in rows])
+    projections *= _signs(1, 1 << (len(projections) - 1).bit_length())[: len(projections)]
     return list(map(float, projections.sum(axis=0, dtype=np.float64) / np.sqrt(len(samples))))
 
 

@@ -1,10 +1,12 @@
 """The corrupted clips of a block: read from their shard if it is stored, or else made."""
 
-from dataclasses import replace
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from corrupt.audio.clip import Clip
+from corrupt.audio.lazy import parts
 from corrupt.audio.writing import from_pcm, to_pcm
 from corrupt.core.checksums import digest, file_checksum, file_stamp
 from corrupt.core.errors import CorruptError, SourceError, about
@@ -16,6 +18,13 @@ from corrupt.datasets.blocks import Block
 from corrupt.datasets.condition import Condition
 from corrupt.datasets.shards import read_shard, shard_bytes
 from corrupt.manifests.utterance import Utterance
+
+T = TypeVar("T")
+
+
+def reused(desk: Desk, block: Block, slot: str, key: Hashable, make: Callable[[], T]) -> T:
+    """`desk.latest` for a version of a block's audio, unless that is too long to keep."""
+    return make() if block.has_long_clip else desk.latest(slot, key, make)
 
 
 def shard_key(block: Block, condition: Condition, *, audio: bool = True) -> str:
@@ -36,7 +45,7 @@ def corrupted(desk: Desk, block: Block, condition: Condition) -> list[Clip]:
             return [clip for clip in read_shard(desk.cache.path(key)) if isinstance(clip, Clip)]
         return [clip for clip, _ in rendered(desk, block, condition)]
 
-    return desk.latest("corrupted", (block.key, condition.key), read_or_make)
+    return reused(desk, block, "corrupted", (block.key, condition.key), read_or_make)
 
 
 def rendered(desk: Desk, block: Block, condition: Condition) -> list[tuple[Clip, Sound]]:
@@ -58,7 +67,7 @@ def rendered(desk: Desk, block: Block, condition: Condition) -> list[tuple[Clip,
         return [(as_stored(clip), sound) for clip, sound in made] if condition.chain.links else made
 
     try:
-        return desk.latest("rendered", (block.key, condition.key), make)
+        return reused(desk, block, "rendered", (block.key, condition.key), make)
     except (CorruptError, OSError) as error:
         raise SourceError(str(error)) from error
 
@@ -79,5 +88,7 @@ def _checksum(path: Path, stamp: str) -> str:
 
 
 def as_stored(clip: Clip) -> Clip:
-    """Rounded as in a shard, so that scores do not depend on whether audio is kept."""
-    return replace(clip, samples=from_pcm(to_pcm(clip.samples, clip.record["bits"])))
+    """Rounded in place as in a shard, so that scores do not depend on whether audio is kept."""
+    for part in parts(clip.samples):
+        part[:] = from_pcm(to_pcm(part, clip.record["bits"]))
+    return clip

@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from corrupt.audio.clip import Clip, Samples, as_samples
+from corrupt.audio.clip import Clip, Samples, as_samples, is_finite
 from corrupt.core.component import Component
 from corrupt.core.errors import ClipError, CorruptError
 from corrupt.core.registry import Registry
@@ -49,7 +49,7 @@ class Enhancer(Component):
                 "samples; an enhancer must give one channel of the same length"
             )
         enhanced = np.ascontiguousarray(enhanced, dtype=np.float32)
-        if not np.isfinite(enhanced).all():
+        if not is_finite(enhanced):
             raise ClipError(f"{self} gave NaN or infinite samples")
         return enhanced
 

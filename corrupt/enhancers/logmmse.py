@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from corrupt.enhancers.spectral import Smoothing, SpectralEnhancer
+from corrupt.enhancers.spectral import Bins, Smoothing, SpectralEnhancer
 
 
 class LogMmse(SpectralEnhancer):
@@ -13,10 +13,10 @@ class LogMmse(SpectralEnhancer):
 
     smoothing: Smoothing = 0.92
 
-    def gains(self, snr: NDArray[np.float32], floor: np.float32) -> NDArray[np.float32]:
+    def gains(self, snr: Bins, floor: np.float32, speech: Bins) -> Bins:
         from corrupt.enhancers.spectral_loops import decision_directed
 
-        return decision_directed(snr, np.float32(self.smoothing), floor, _lift())
+        return decision_directed(snr, speech, np.float32(self.smoothing), floor, _lift())
 
 
 @cache

@@ -13,4 +13,6 @@ class PeakNorm(Enhancer):
     peak_db: float = Field(-6.0, ge=-100, le=0, description="Level of the peak, in dBFS.")
 
     def enhance(self, clip: Clip, reference: Samples | None) -> Samples:
-        return clip.samples / (peak(clip.samples) or 1.0) * amplitude(self.peak_db)
+        scaled = clip.samples / (peak(clip.samples) or 1.0)
+        scaled *= amplitude(self.peak_db)
+        return scaled

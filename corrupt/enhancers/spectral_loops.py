@@ -19,19 +19,24 @@ TABLE_STEPS_PER_UNIT = np.float32(32)
 
 
 @kernel
-def posterior_snr(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
+def posterior_snr(
+    spectra: NDArray[np.complex64],
+    noise: NDArray[np.float32],
+    presence: NDArray[np.float32],
+    is_start: bool,
+) -> NDArray[np.float32]:
     """Each bin's power over the noise's, which is tracked by the probability of speech.
 
     The method is that of Gerkmann and Hendriks (2012). The tracker first runs backwards over the
     opening second, so that it has found the noise even where speech starts at once.
+    `noise` and `presence` start as zeros, and are left as the next frames need them.
     """
     n_frames, n_bins = spectra.shape
     snr = np.empty((n_frames, n_bins), np.float32)
     for t in range(n_frames):
         for k in range(n_bins):
             snr[t, k] = spectra[t, k].real ** 2 + spectra[t, k].imag ** 2 + _TINY
-    warm_up = min(n_frames, _WARM_UP_FRAMES)
-    noise, presence = np.zeros(n_bins, np.float32), np.zeros(n_bins, np.float32)
+    warm_up = min(n_frames, _WARM_UP_FRAMES) if is_start else 0
     for t in range(warm_up):
         for k in range(n_bins):
             noise[k] += snr[t, k] / np.float32(warm_up)
@@ -58,15 +63,20 @@ def _follow_noise(
 
 @kernel
 def decision_directed(
-    snr: NDArray[np.float32], smoothing: np.float32, floor: np.float32, lift: NDArray[np.float32]
+    snr: NDArray[np.float32],
+    speech: NDArray[np.float32],
+    smoothing: np.float32,
+    floor: np.float32,
+    lift: NDArray[np.float32],
 ) -> NDArray[np.float32]:
     """Gains from Ephraim and Malah's running estimate of the prior SNR, written over `snr`.
 
     With an empty `lift` they are Wiener's gains w. Otherwise they are w √(1 + lift(v) / v), where
-    v is w times the posterior SNR, and `lift` is a table over v.
+    v is w times the posterior SNR, and `lift` is a table over v. `speech` is the SNR that the
+    frame before was left with, and is kept up to date.
     """
     n_frames, n_bins = snr.shape
-    speech, gain = np.zeros(n_bins, np.float32), np.empty(n_bins, np.float32)
+    gain = np.empty(n_bins, np.float32)
     for t in range(n_frames):
         for k in range(n_bins):
             prior = smoothing * speech[k] + (_ONE - smoothing) * max(snr[t, k] - _ONE, _TINY)

@@ -1,10 +1,9 @@
 """Power spectral subtraction with a floor (Berouti, Schwartz and Makhoul, 1979)."""
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from corrupt.enhancers.spectral import SpectralEnhancer
+from corrupt.enhancers.spectral import Bins, SpectralEnhancer
 
 
 class SpectralSubtraction(SpectralEnhancer):
@@ -12,5 +11,5 @@ class SpectralSubtraction(SpectralEnhancer):
 
     factor: float = Field(4.0, gt=0, le=100, description="How many times the noise is subtracted.")
 
-    def gains(self, snr: NDArray[np.float32], floor: np.float32) -> NDArray[np.float32]:
+    def gains(self, snr: Bins, floor: np.float32, speech: Bins) -> Bins:
         return np.asarray(np.sqrt(np.maximum(1 - self.factor / snr, floor**2)))

@@ -1,8 +1,9 @@
 """Short-time spectra that give the clip back exactly, with no delay."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from corrupt.audio.clip import Samples, to_samples
+from corrupt.audio.filters import zero_padded
 
 Spectra: TypeAlias = NDArray[np.complex64]
 """Frames × bins."""
 
 FRAME_S = 0.032
-_FRAMES_AT_ONCE = 8192  # so that a long clip is not held again as frames
+_FRAMES_AT_ONCE = 2048  # so that a long clip is not held again as frames
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,30 @@ class Stft:
         return cls(fft.next_fast_len(to_samples(FRAME_S / overlap, rate), real=True), overlap)
 
     def analyse(self, samples: Samples) -> Spectra:
-        size = self.hop * self.overlap
+        return _joined(self.analyse_in_parts(samples), self._n_frames(len(samples)))
+
+    def analyse_in_parts(self, samples: Samples) -> Iterator[Spectra]:
+        size, n_frames = self.hop * self.overlap, self._n_frames(len(samples))
         lead = size - self.hop
-        padded = np.zeros(lead + len(samples) + size - 1, np.float32)
-        padded[lead : lead + len(samples)] = samples
-        frames = sliding_window_view(padded, size)[:: self.hop]
-        window = _window(size, self.overlap)
-        return _in_parts(lambda part: fft.rfft(part * window), frames, lookahead=0)
+        for first in range(0, n_frames, _FRAMES_AT_ONCE):
+            n_hops = min(_FRAMES_AT_ONCE, n_frames - first)
+            padded = zero_padded(samples, first * self.hop - lead, lead + n_hops * self.hop)
+            frames = sliding_window_view(padded, size)[:: self.hop]
+            yield fft.rfft(frames * _window(size, self.overlap))
 
     def synthesise(self, spectra: Spectra, n_samples: int) -> Samples:
-        return _in_parts(self._hops, spectra, self.overlap - 1).reshape(-1)[:n_samples]
+        firsts = range(0, len(spectra), _FRAMES_AT_ONCE)
+        return self.synthesise_parts((spectra[n : n + _FRAMES_AT_ONCE] for n in firsts), n_samples)
+
+    def synthesise_parts(self, parts: Iterable[Spectra], n_samples: int) -> Samples:
+        def carrying(before: Spectra, part: Spectra) -> Spectra:
+            return np.concatenate([before[1 - self.overlap :], part])
+
+        hops = map(self._hops, accumulate(parts, carrying))
+        return _joined(hops, -(-n_samples // self.hop)).reshape(-1)[:n_samples]
+
+    def _n_frames(self, n_samples: int) -> int:
+        return -(-n_samples // self.hop) + self.overlap - 1
 
     def _hops(self, spectra: Spectra) -> Samples:
         """Overlap and add. A row is a hop in which `overlap` frames meet."""
@@ -53,18 +69,17 @@ class Stft:
         return np.asarray(summed)
 
 
-def _in_parts(
-    transform: Callable[[NDArray[Any]], NDArray[Any]], rows: NDArray[Any], lookahead: int
-) -> NDArray[Any]:
-    """`transform(rows)`, where a row of the result comes from its own and `lookahead` more."""
-    first, n_rows = transform(rows[: _FRAMES_AT_ONCE + lookahead]), len(rows) - lookahead
-    if n_rows <= _FRAMES_AT_ONCE:
+def _joined(parts: Iterator[NDArray[Any]], n_rows: int) -> NDArray[Any]:
+    """`np.concatenate`, without holding the parts beside the result."""
+    first = next(parts)
+    if (at := len(first)) == n_rows:
         return first
-    whole = np.empty((n_rows, first.shape[1]), first.dtype)
-    whole[:_FRAMES_AT_ONCE] = first
-    for at in range(_FRAMES_AT_ONCE, n_rows, _FRAMES_AT_ONCE):
-        whole[at : at + _FRAMES_AT_ONCE] = transform(rows[at : at + _FRAMES_AT_ONCE + lookahead])
-    return whole
+    joined = np.empty((n_rows, first.shape[1]), first.dtype)
+    joined[:at] = first
+    for part in parts:
+        joined[at : at + len(part)] = part
+        at += len(part)
+    return joined
 
 
 @cache

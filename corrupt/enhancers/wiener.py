@@ -1,9 +1,8 @@
 """The Wiener filter with a decision-directed SNR (Scalart and Vieira Filho, 1996)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from corrupt.enhancers.spectral import Smoothing, SpectralEnhancer
+from corrupt.enhancers.spectral import Bins, Smoothing, SpectralEnhancer
 
 
 class Wiener(SpectralEnhancer):
@@ -11,7 +10,9 @@ class Wiener(SpectralEnhancer):
 
     smoothing: Smoothing = 0.92
 
-    def gains(self, snr: NDArray[np.float32], floor: np.float32) -> NDArray[np.float32]:
+    def gains(self, snr: Bins, floor: np.float32, speech: Bins) -> Bins:
         from corrupt.enhancers.spectral_loops import decision_directed
 
-        return decision_directed(snr, np.float32(self.smoothing), floor, np.empty(0, np.float32))
+        return decision_directed(
+            snr, speech, np.float32(self.smoothing), floor, np.empty(0, np.float32)
+        )

@@ -1,6 +1,6 @@
 """The enhanced clips of a block: read from their shard if it is stored, or else made."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from corrupt.corruptions.sound import Sound
 from corrupt.datasets.blocks import Block
 from corrupt.datasets.condition import Condition
 from corrupt.datasets.shards import Failure, read_shard, shard_bytes
-from corrupt.datasets.workbench import as_stored, corrupted, rendered
+from corrupt.datasets.workbench import as_stored, corrupted, rendered, reused
 from corrupt.enhancers.enhancer import Enhancer, Reference
 from corrupt.enhancers.second_microphone import heard_at_source
 
@@ -84,19 +84,27 @@ def enhanced(
         clips = _made(desk, block, condition, using)
         return [as_stored(clip) if isinstance(clip, Clip) else clip for clip in clips]
 
-    return desk.latest("enhanced", key, read_or_make)
+    return reused(desk, block, "enhanced", key, read_or_make)
 
 
 def _made(
     desk: Desk, block: Block, condition: Condition, using: Enhancement
 ) -> list[Clip | Failure]:
-    if (needs := using.enhancer.needs) == "none":
-        clips = corrupted(desk, block, condition)
-        return [_enhance(using.at(desk, clip.rate), clip, None) for clip in clips]
-    return [
-        _enhance(using.at(desk, clip.rate), clip, reference_for(needs, clip, sound))
-        for clip, sound in rendered(desk, block, condition)
+    # In two rounds, so that a long clip's input has gone before its output is copied.
+    clips = [
+        _enhance(using.at(desk, clip.rate), clip, reference)
+        for clip, reference in _inputs(desk, block, condition, using.enhancer.needs)
     ]
+    return [_within_full_scale(clip) if isinstance(clip, Clip) else clip for clip in clips]
+
+
+def _inputs(
+    desk: Desk, block: Block, condition: Condition, needs: Reference
+) -> Iterable[tuple[Clip, Samples | None]]:
+    if needs == "none":
+        return ((clip, None) for clip in corrupted(desk, block, condition))
+    made = rendered(desk, block, condition)
+    return ((clip, reference_for(needs, clip, sound)) for clip, sound in made)
 
 
 def _enhance(enhancer: Enhancer, clip: Clip, reference: Samples | None) -> Clip | Failure:
@@ -104,9 +112,14 @@ def _enhance(enhancer: Enhancer, clip: Clip, reference: Samples | None) -> Clip 
         samples = enhancer.run(without_record(clip), reference)
     except ClipError as error:
         return Failure(clip.id, clip.condition, str(error))
-    gain = headroom_gain(samples)
-    record = {**clip.record, "enhancer": str(enhancer), "enhancer_gain_db": decibels(gain**2)}
-    return replace(clip, samples=samples * np.float32(gain), record=record)
+    return replace(clip, samples=samples, record={**clip.record, "enhancer": str(enhancer)})
+
+
+def _within_full_scale(clip: Clip) -> Clip:
+    """With samples of its own, as an enhancer may give back those it was given."""
+    gain = headroom_gain(clip.samples)
+    record = {**clip.record, "enhancer_gain_db": decibels(gain**2)}
+    return replace(clip, samples=clip.samples * np.float32(gain), record=record)
 
 
 def reference_for(needs: Reference, clip: Clip, sound: Sound) -> Samples:

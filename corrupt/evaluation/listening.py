@@ -1,6 +1,7 @@
 """What enhancers do to the audio itself: its quality, and which clips a detector flags."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from corrupt.datasets.workbench import corrupted, rendered
 from corrupt.evaluation.audio_plan import AudioPlan
 from corrupt.evaluation.detection import detection_metrics
 from corrupt.evaluation.enhancing import Enhancement, enhanced, reference_for, without_record
-from corrupt.evaluation.quality import measure_quality, summarise
+from corrupt.evaluation.quality import measure_quality, measured_part, summarise
 
 
 def quality_table(plan: AudioPlan) -> pd.DataFrame:
@@ -76,12 +77,21 @@ def detection_table(plan: AudioPlan) -> pd.DataFrame:
 def measure_audio(
     desk: Desk, block: Block, condition: Condition, using: Enhancement, metrics: Sequence[str]
 ) -> list[dict[str, float | str]]:
-    made = rendered(desk, block, condition)
+    drys = [
+        measured_part(reference_for("clean", clip, sound), clip.rate)
+        for clip, sound in rendered(desk, block, condition)
+    ]
+    clips = [
+        replace(clip, samples=measured_part(clip.samples, clip.rate))
+        if isinstance(clip, Clip)
+        else clip
+        for clip in enhanced(desk, block, condition, using)
+    ]
     return [
-        measure_quality(clip.samples, reference_for("clean", clip, sound), clip.rate, metrics)
+        measure_quality(clip.samples, dry, clip.rate, metrics)
         if isinstance(clip, Clip)
         else dict.fromkeys(metrics, clip.reason)
-        for clip, (_, sound) in zip(enhanced(desk, block, condition, using), made, strict=True)
+        for clip, dry in zip(clips, drys, strict=True)
     ]
 
 

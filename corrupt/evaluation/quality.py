@@ -175,10 +175,15 @@ def measure_quality(
     """
     check_metrics(metrics)
     try:
-        pair = Pair.matched(samples[: _LONGEST_S * rate], dry[: _LONGEST_S * rate], rate)
+        pair = Pair.matched(measured_part(samples, rate), measured_part(dry, rate), rate)
     except ClipError as error:
         return dict.fromkeys(metrics, str(error))
     return {name: _score(name, pair) for name in metrics}
+
+
+def measured_part(samples: Samples, rate: int) -> Samples:
+    """The start of a long clip, as a copy that does not keep the rest in memory."""
+    return samples[: _LONGEST_S * rate].copy() if len(samples) > _LONGEST_S * rate else samples
 
 
 def _score(metric: str, pair: Pair) -> float | str:

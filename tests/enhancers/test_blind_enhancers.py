@@ -82,7 +82,7 @@ def test_gains_follow_ephraim_and_malahs_equations(name):
             gain *= np.exp(special.exp1(gain * gamma) / 2)
         expected.append(gain.clip(0.1, 1))
         last = expected[-1] ** 2 * gamma
-    gains = corrupt.enhancer(f"{name}:0.9").gains(snr, np.float32(0.1))
+    gains = corrupt.enhancer(f"{name}:0.9").gains(snr, np.float32(0.1), np.zeros(40, np.float32))
     assert np.allclose(gains, expected, rtol=0.02)
 
 

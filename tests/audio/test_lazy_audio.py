@@ -1,0 +1,110 @@
+"""Audio that is worked on in stretches comes out as that which is held whole, in less memory."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+
+import corrupt
+from corrupt.audio import lazy, sndfile
+from corrupt.audio.reading import read
+from corrupt.audio.writing import to_pcm
+from corrupt.corruptions import noise, rendering
+from corrupt.datasets.batch import Batch
+from corrupt.datasets.signatures import samples_fingerprint
+from corrupt.enhancers import stft
+
+RATE = 16000
+
+
+@pytest.fixture
+def make_long(monkeypatch):
+    def make(part=8192):
+        for module in (lazy, sndfile, noise, rendering):
+            monkeypatch.setattr(module, "LONG_CLIP_SAMPLES", 2 * part)
+        monkeypatch.setattr(lazy, "_PART", part)
+        monkeypatch.setattr(stft, "_FRAMES_AT_ONCE", 70)
+
+    return make
+
+
+def _bursts(n_samples):
+    samples = np.random.default_rng(0).standard_normal(n_samples, np.float32) / 20
+    samples[np.arange(n_samples) // 8000 % 2 == 1] /= 100
+    return samples
+
+
+@pytest.mark.parametrize("span", [np.s_[:], np.s_[5:9], np.s_[7:7], np.s_[9:60_000], np.s_[-3:]])
+def test_a_lazy_signal_slices_like_an_array(make_long, span):
+    make_long()
+    frames = np.arange(100_002).reshape(-1, 2)
+    signal = lazy.computed(len(frames), lambda start, stop: frames[start:stop])
+    assert isinstance(signal, lazy.Lazy)
+    np.testing.assert_array_equal(signal[span], frames[span], strict=True)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "mask:n95 distance:1 microphone:phone noise:awgn,snr=5,weighting=a gain:40",
+        "room:random,rt60=0.2,noise=pink noise:HUM,spl=50 handset:g712,rate=8000",
+        "noise:babble,corpus=FOLDER,talkers=2,snr=0 handset:irs,rate=22050",
+        "noise:HUM,snr=3 crop:2,position=0.5 clipping:0.1 handset:none,rate=11025",
+    ],
+)
+def test_a_chain_in_stretches_gives_the_same_clip(make_long, tmp_path, steps):
+    soundfile.write(tmp_path / "hum.wav", _bursts(7001)[::-1], RATE)
+    chain = corrupt.Chain(steps, {"HUM": tmp_path / "hum.wav", "FOLDER": tmp_path})
+    samples = _bursts(50_001)
+    held = chain(samples, RATE)
+    make_long()
+    stretched = chain(samples, RATE)
+    np.testing.assert_array_equal(samples, _bursts(50_001))
+    np.testing.assert_allclose(stretched.samples, held.samples, atol=3e-6)
+    for name in ("gain_db", "snr_db", "bits"):
+        assert stretched.record[name] == pytest.approx(held.record[name], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["wiener", "logmmse", "spectral_subtraction"])
+def test_an_enhancer_carries_its_estimates_from_part_to_part(make_long, name):
+    samples, enhancer = _bursts(50_001), corrupt.enhancer(name)
+    held = enhancer(samples, RATE)
+    make_long()
+    np.testing.assert_allclose(enhancer(samples, RATE), held, atol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac"])
+def test_a_long_file_is_read_and_rounded_in_stretches(make_long, tmp_path, suffix):
+    path = tmp_path / f"stereo.{suffix}"
+    pcm = to_pcm(_bursts(50_001)[:, None] * np.float32([0.5, 1]), 16)
+    soundfile.write(path, pcm, RATE)
+    fingerprint = samples_fingerprint(read(path)[0])
+    make_long()
+    np.testing.assert_array_equal(to_pcm(read(path)[0], 16), pcm[:, 1])
+    np.testing.assert_array_equal(to_pcm(read(path, 0.5, 3, 0)[0], 16), pcm[8000:48000, 0])
+    assert samples_fingerprint(read(path)[0]) == pytest.approx(fingerprint, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["chain", "wiener", "peak_norm"])
+def test_a_long_file_is_held_little_more_than_twice(make_long, tmp_path, name):
+    samples = _bursts(3_000_000)
+    soundfile.write(tmp_path / "in.wav", np.column_stack([samples, samples]), RATE, "PCM_24")
+    soundfile.write(tmp_path / "hum.wav", samples[:7001], RATE)
+    steps = "mask:n95 rir:hum room:random,rt60=0.2 noise:hum,snr=5 handset:g712"
+    chain = corrupt.Chain(steps, {"hum": tmp_path / "hum.wav"})
+
+    def work(clip):
+        if name == "chain":
+            return chain.on_clip(clip, seed=0)
+        return corrupt.Clip(corrupt.enhancer(name).run(clip), RATE)
+
+    make_long(part=65536)
+    work(corrupt.Clip(samples[:RATE], RATE))  # imports and compiles
+    tracemalloc.start()
+    try:
+        Batch(work).file(tmp_path / "in.wav", tmp_path / "out.wav")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2.8 * samples.nbytes
