@@ -13,8 +13,13 @@ from corrupt.manifests.names import safe_name, without_suffix
 from corrupt.manifests.splits import plain_texts
 from corrupt.manifests.tables import is_parquet, read_table, read_text, refuse_cells
 
-_LABELS = {"target": True, "nontarget": False, "1": True, "0": False, "true": True, "false": False}
-_ENROL = ("enrol", "enroll")
+_LABELS = {
+    **dict.fromkeys(["target", "1", "1.0", "true"], True),
+    **dict.fromkeys(["nontarget", "non-target", "0", "0.0", "false"], False),
+}
+_WORDS = ("target", "nontarget", "non-target")
+_ENROL = ("enrol", "enroll", "enrolment", "enrollment")
+_ENROL_CELL = re.compile(r'(?im)(^|[\r,;|\t]) *"?enroll?(ment)?"? *($|[\r,;|\t])')
 _FORMS = "write '1|0 enrol test' or 'enrol test target|nontarget'"
 _DEEPEST = 16
 
@@ -61,11 +66,8 @@ def same_text_trials(manifest: pd.DataFrame) -> pd.DataFrame:
 
 def _read_columns(path: Path) -> pd.DataFrame:
     text = "" if is_parquet(path) else read_text(path)
-    if is_parquet(path) or re.search(r'(?i)(^|[\n,;\t])"?enroll?"? *[,;\t]', text[:1000]):
-        table = read_table(path, _ENROL).rename(columns={"enroll": "enrol"})
-        if "test" not in table:
-            raise CorruptError("has no column named test")
-        return table if "target" in table else table.rename(columns={"label": "target"})
+    if is_parquet(path) or _ENROL_CELL.search(text[:1000]):
+        return _read_named_columns(path)
     widths = pd.Series([len(line.split()) for line in text.splitlines()])
     widths = widths.set_axis(widths.index + 1).loc[lambda width: width > 0]
     if widths.empty:
@@ -74,11 +76,21 @@ def _read_columns(path: Path) -> pd.DataFrame:
     if (widths != width).any():
         raise CorruptError(f"line {(widths != width).idxmax()} is no trial; {_FORMS}")
     words = text.split()
-    label_last = words[width - 1].lower() in ("target", "nontarget") or words[0] not in _LABELS
+    label_last = words[width - 1].lower() in _WORDS or words[0].lower() not in _LABELS
     names = ["enrol", "test", "target"] if label_last or width == 2 else ["target", "enrol", "test"]
     return pd.DataFrame(
         {names[i]: words[i::width] for i in range(width)}, widths.index, dtype="str"
     )
+
+
+def _read_named_columns(path: Path) -> pd.DataFrame:
+    table = read_table(path, _ENROL)
+    table = table.rename(columns={next(name for name in _ENROL if name in table): "enrol"})
+    if "test" not in table:
+        raise CorruptError("has no column named test")
+    for side in ("enrol", "test"):
+        refuse_cells(table[side], table[side] == "", "names no utterance")
+    return table if "target" in table else table.rename(columns={"label": "target"})
 
 
 def positions_of(names: list[str], manifest: pd.DataFrame) -> NDArray[np.intp]:

@@ -22,6 +22,9 @@ def trials(tmp_path, text):
         "\ufeff{0}\t{1}  target\r\n\r\n{0} {2} NonTarget",
         "{0} {1}\n{0} {2}\n",
         "Enroll;Test;Label\n{0};{1};TRUE\n{0};{2};FALSE\n",
+        "target, test, enrol\r\n1.0, {1}, {0}\r\n0.0, {2}, {0}\r\n",
+        "Our trials\rtest|Enrollment|label\r{1}|{0}|target\r{2}|{0}|non-target",
+        "True {0} {1}\nFalse {0} {2}\n",
     ],
 )
 @pytest.mark.parametrize(
@@ -39,6 +42,7 @@ def test_forms_and_spellings(tmp_path, form, names):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("enrol,test\nid1/a-b/00001,\n", "row 2: test '' names no utterance"),
         ("1 00001.wav 00002.wav", r"00001\.wav may be wav/id1/a-b/00001 or wav/id1/c_d/00001"),
         ("1 id9/e/00002.wav 00002", "1 of 2 utterances are not in the manifest, such as id9/e"),
         ("1 00002 00002\n\n1 00002", "line 3"),
