@@ -32,7 +32,8 @@ def command(
     """Corrupt a file, a folder or a manifest."""
     from corrupt.core.pool import Pool
     from corrupt.corruptions.chain import Chain
-    from corrupt.datasets.batch import RECORDS, Batch, is_collection
+    from corrupt.datasets.batch import Batch, is_collection
+    from corrupt.manifests.names import RECORDS
 
     chain = Chain(steps)
     batch = Batch(partial(chain.on_clip, seed=seed), _channel(channel), format, rate, chain.files())

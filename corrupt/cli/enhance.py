@@ -25,9 +25,10 @@ def command(
 ) -> None:
     """Enhance a file, a folder or a manifest."""
     from corrupt.core.notation import join_chain
-    from corrupt.datasets.batch import RECORDS, is_collection
+    from corrupt.datasets.batch import is_collection
     from corrupt.enhancers import on_files
     from corrupt.enhancers.series import enhancer
+    from corrupt.manifests.names import RECORDS
 
     chosen = enhancer(join_chain(enhancers))
     reference = on_files.reference_for(chosen, clean=clean, noise=noise)

@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from corrupt.audio.clip import Clip
+from corrupt.audio.clip import Clip, Samples
 from corrupt.audio.filters import resample
+from corrupt.audio.lazy import Signal, pointwise
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.audio.reading import probe, read
 from corrupt.audio.writing import FORMATS, encode, format_of, to_pcm
 from corrupt.core.atomic import remove_partials, write_atomically
 from corrupt.core.errors import CorruptError, about
 from corrupt.core.pool import Pool
+from corrupt.manifests.names import RECORDS
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from corrupt.manifests.utterance import Utterance
 
-RECORDS = "records.parquet"
 _TABLES = {".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".gz"}
 _FILES_IN_A_TASK = 32
 _WORTH_WORKERS_S = 600.0
@@ -83,7 +84,9 @@ class Batch:
     def _mirror(
         self, manifest: "pd.DataFrame", pairs: list[tuple["Utterance", Path]], out: Path, pool: Pool
     ) -> None:
+        from corrupt.manifests.history import made_earlier
         from corrupt.manifests.stored import write_manifest
+        from corrupt.manifests.utterance import plain_rows
 
         tasks = [pairs[n : n + _FILES_IN_A_TASK] for n in range(0, len(pairs), _FILES_IN_A_TASK)]
         if pool == Pool() and manifest["duration"].sum() < _WORTH_WORKERS_S:
@@ -92,13 +95,10 @@ class Batch:
         outcomes = [one for some in pool.map(self._write_all, tasks, "writing") for one in some]
 
         if written := [outcome for outcome in outcomes if isinstance(outcome, dict)]:
-            columns = {key: [row[key] for row in written] for key in written[0]}
-            columns["record"] = [json.dumps(record) for record in columns["record"]]
             table = manifest[[isinstance(outcome, dict) for outcome in outcomes]]
-            if "record" in table:  # made by an earlier run, whose steps are in the audio too
-                both = zip(table["condition"], columns["condition"], strict=True)
-                labels = (" ".join(one for one in pair if one != "clean") for pair in both)
-                columns["condition"] = [label or "clean" for label in labels]
+            earlier = plain_rows(made_earlier(table), "condition", "record")
+            written = list(map(_continuing, written, earlier))
+            columns = {key: [row[key] for row in written] for key in written[0]}
             table = table.assign(**columns, start=np.nan, end=np.nan, channel=None)
             write_manifest(table, out / RECORDS, relative=True)
         if failures := [outcome for outcome in outcomes if isinstance(outcome, str)]:
@@ -133,38 +133,58 @@ class Batch:
         channels: Iterable[int | None] = [channel if self.channel is None else self.channel]  # type: ignore[list-item]
         if self.channel == "each":
             channels = range(header.channels)
-        clips = []
-        for one in channels:
-            clip = Clip(*read(source, start_s or 0.0, end_s, one), id=key)
-            with about(source if one is None else f"{source}, channel {one}"):
-                clips.append(self._process(clip))
-        first, several = clips[0], len(clips) > 1
+        clips = [self._process(source, key, start_s or 0.0, end_s, one) for one in channels]
+        rate, condition = clips[0].rate, clips[0].record.get("chain", "")
         bits = max(header.bits, *(clip.record.get("bits", 16) for clip in clips))
         records = [{**clip.record, "bits": bits} for clip in clips]
-        samples = np.stack([clip.samples for clip in clips], axis=1) if several else first.samples
-        content = encode(to_pcm(samples, bits), first.rate, format_of(out))
+        pcm = to_pcm(_interleaved([clip.samples for clip in clips]), bits)
+        del clips  # a long clip's floats make room for its file
+        content = encode(pcm, rate, format_of(out))
         write_atomically(out, content)
         return {
             "path": str(out),
-            "duration": len(samples) / first.rate,
-            "sample_rate": first.rate,
-            "channels": len(clips),
+            "duration": len(pcm) / rate,
+            "sample_rate": rate,
+            "channels": len(records),
             "checksum": hashlib.sha256(content).hexdigest(),
-            "condition": first.condition,
-            "record": {"channels": records} if several else records[0],
+            "condition": condition,
+            "record": {"channels": records} if len(records) > 1 else records[0],
         }
 
-    def _process(self, clip: Clip) -> Clip:
-        # The new rate comes first too, as resampling after a noise would move its SNR.
-        clip = self._at_rate(self.work(self._at_rate(clip)))
+    def _process(
+        self, source: Path, key: str, start_s: float, end_s: float | None, channel: int | None
+    ) -> Clip:
+        clip = Clip(*read(source, start_s, end_s, channel), id=key)
+        with about(source if channel is None else f"{source}, channel {channel}"):
+            # The new rate comes first too, as resampling after a noise would move its SNR.
+            clip = self._at_rate(clip)
+            clip = self._at_rate(self.work(clip))
         gain = headroom_gain(clip.samples)
         gain_db = clip.record.get("gain_db", 0.0) + decibels(gain**2)
         record = {**clip.record, "rate": clip.rate, "gain_db": gain_db}
-        return replace(clip, samples=clip.samples * np.float32(gain), record=record)
+        samples = clip.samples if gain == 1 else clip.samples * np.float32(gain)
+        return replace(clip, samples=samples, record=record)
 
     def _at_rate(self, clip: Clip) -> Clip:
         rate = self.rate or clip.rate
         return replace(clip, samples=resample(clip.samples, clip.rate, rate), rate=rate)
+
+
+def _continuing(cells: dict[str, Any], earlier: tuple[Any, ...]) -> dict[str, Any]:
+    """A clip's cells, with the condition and record of the run that made its input, if one did."""
+    (condition, record), own = earlier, cells["record"]
+    labels = [label for label in (condition, cells["condition"]) if label]
+    steps = " ".join(label for label in labels if label != "clean")
+    return cells | {
+        "condition": steps or "".join(labels[:1]),
+        "record": json.dumps(own | {"earlier": json.loads(record)} if record else own),
+    }
+
+
+def _interleaved(channels: Sequence[Samples]) -> Signal:
+    if len(channels) == 1:
+        return channels[0]
+    return pointwise(lambda *some: np.stack(some, axis=1), *channels)
 
 
 def _refuse_leftovers(out: Path, paths: Sequence[Path]) -> None:

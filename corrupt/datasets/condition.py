@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from corrupt.core.checksums import digest
 from corrupt.core.errors import CorruptError
 from corrupt.core.fingerprints import Fingerprints, code_fingerprint
+from corrupt.core.notation import Spec, split_chain
 from corrupt.core.seeds import Part
 from corrupt.corruptions.chain import Chain
 
@@ -53,20 +54,30 @@ def chain_columns(chain: Chain) -> dict[str, object]:
     return columns
 
 
+def mask_of(label: str) -> str | None:
+    """The mask that a chain puts on. Its label tells, so its files need not be at hand."""
+    specs = map(Spec.parse, split_chain(label.lower()))
+    kinds = (str(spec.options.get("kind", spec.value)) for spec in specs if spec.name == "mask")
+    return next((kind for kind in kinds if kind != "none"), None)
+
+
 def wears_mask(chain: Chain) -> bool:
-    return str(chain_columns(chain).get("mask", "none")).lower() != "none"
+    return mask_of(str(chain)) is not None
 
 
 def recorded_masks(manifest: "pd.DataFrame") -> list[str]:
-    """The ids of the recordings that were made with a mask on."""
-    if "mask" not in manifest:
-        return []
-    return list(manifest["id"][~manifest["mask"].fillna("").isin(["", "none"])])
+    """The ids of the clips that wear a mask: a real one, or one that an earlier run put on."""
+    from corrupt.manifests.history import made_earlier
+
+    masked = ~manifest.reindex(columns=["mask"])["mask"].astype("str").fillna("").isin(["", "none"])
+    labels = made_earlier(manifest)["condition"]
+    masked |= labels.isin(filter(mask_of, labels.dropna().unique()))
+    return list(manifest["id"][masked])
 
 
 def refuse_second_mask(chains: Iterable[Chain], manifest: "pd.DataFrame") -> None:
     if (masked := recorded_masks(manifest)) and any(map(wears_mask, chains)):
         raise CorruptError(
-            f"{masked[0]} was recorded with a mask, so none can be simulated on it; "
-            "evaluate such recordings as `clean`, with a breakdown by mask"
+            f"{masked[0]} already wears a mask, so none can be simulated on it; start from "
+            "unmasked speech, or evaluate such recordings as `clean`, with a breakdown by mask"
         )

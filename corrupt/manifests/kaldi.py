@@ -10,9 +10,9 @@ from corrupt.core.errors import CorruptError, about
 from corrupt.manifests.columns import WHERE_KNOWN
 from corrupt.manifests.tables import read_text, to_numbers
 
-_BY_UTTERANCE = {"speaker": "utt2spk", "text": "text"} | {
-    name: f"utt2{name}" for name in ["session", "split", *WHERE_KNOWN] if name != "text"
-}
+UTT2_COLUMNS = [name for name in ["session", "split", *WHERE_KNOWN] if name != "text"]
+"""Those of our columns that a data directory holds as `utt2NAME`."""
+_BY_UTTERANCE = {"speaker": "utt2spk", "text": "text"} | {n: f"utt2{n}" for n in UTT2_COLUMNS}
 _NOT_A_FILE = r"\|$|\.ark:\d+$"
 
 

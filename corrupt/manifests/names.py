@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 from corrupt.audio.clip import to_samples
 from corrupt.core.checksums import digest
 
+RECORDS = "records.parquet"
+"""The manifest in a folder of processed clips."""
+
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
 _PLAIN = re.compile(r"(?:[\w-][\w.-]{0,150}/)*[\w-][\w.-]{0,150}", re.ASCII)
 _MAX_BYTES = 200  # of 255, which leaves room for a suffix

@@ -11,10 +11,11 @@ import pandas as pd
 from corrupt.audio.reading import SUFFIXES
 from corrupt.core.errors import CorruptError
 from corrupt.manifests.columns import SPELLINGS, standardised
+from corrupt.manifests.history import MANIFEST, is_export, made_earlier
 from corrupt.manifests.json_lines import lhotse_files, read_json_lines
 from corrupt.manifests.kaldi import read_kaldi
 from corrupt.manifests.layouts import list_folder, read_folder
-from corrupt.manifests.names import common_folder
+from corrupt.manifests.names import RECORDS, common_folder
 from corrupt.manifests.stored import absolute_paths, stored_facts
 from corrupt.manifests.survey import flag
 from corrupt.manifests.tables import (
@@ -39,7 +40,10 @@ def read_source(
     """
     if not source.exists():
         raise CorruptError("no such file or folder")
-    if listing := _listing(source, layout):
+    listing = _listing(source, layout)
+    if not listing and layout == "auto" and labelled and is_export(source):
+        listing = source / MANIFEST  # its top folders are conditions, and no speakers
+    if listing:
         rows, facts = _read_listing(listing)
         return _located(
             _checked(rows), listing if listing.is_dir() else listing.parent, root
@@ -49,7 +53,7 @@ def read_source(
         rows, layout = pd.DataFrame({"path": list_folder(folder)}), "files"
     else:
         rows, layout = read_folder(folder, layout)
-    rows = _checked(rows)
+    rows = _with_history(_checked(rows), folder)
     rows[".name"] = rows["path"]
     rows["path"] = folder.as_posix().rstrip("/") + "/" + rows["path"]
     return rows, {"layout": layout}
@@ -64,6 +68,19 @@ def _checked(rows: pd.DataFrame) -> pd.DataFrame:
     )
     rows.attrs = {}
     return rows
+
+
+def _with_history(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """The files found in a folder, with what the run that wrote them recorded."""
+    path = folder / RECORDS
+    if path.is_file() and stored_facts(table := read_parquet(path), path) is not None:
+        written = table.to_pandas()
+    elif is_export(folder):
+        written = read_table(folder / MANIFEST, ["path"])
+    else:
+        return rows
+    history = made_earlier(written.drop_duplicates("path").set_index("path"))
+    return rows.join(history.drop(columns=[*rows], errors="ignore"), on="path")
 
 
 def _listing(source: Path, layout: str) -> Path | None:
@@ -95,6 +112,8 @@ def _read_listing(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
         rows = with_column_names(table.to_pandas())
         return rows, stored_facts(table, path) or {"layout": "table"}
     rows = read_table(path, SPELLINGS["path"])
+    if {"id", "toolkit_id"} <= {*rows} and rows["id"].duplicated().any():  # several conditions
+        rows["id"] = rows["toolkit_id"]
     if _counts_samples(rows):
         return rows.assign(**{".in_samples": True}), {"layout": "speechbrain"}
     return rows, {"layout": "common_voice" if "client_id" in rows else "table"}

@@ -17,12 +17,12 @@ from corrupt.core.errors import CorruptError, unknown
 from corrupt.core.formats import RESULTS, SCORES
 from corrupt.core.notation import join_chain, split_chain
 from corrupt.corruptions.chain import CLEAN, Chain
-from corrupt.datasets.batch import RECORDS
 from corrupt.datasets.exports.audio import FAILURES, Form, export_clips
 from corrupt.datasets.exports.trials import crossed_trials, export_scores, export_trials
 from corrupt.datasets.naming import condition_folder
 from corrupt.datasets.shards import Failure
 from corrupt.evaluation.measuring import SCORE_LABELS
+from corrupt.manifests.names import RECORDS
 from corrupt.manifests.stored import read_manifest
 from corrupt.manifests.utterance import plain_rows
 from corrupt.pipeline.project import PARAMS, Project

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 import soundfile
 
-from corrupt import Chain
+from corrupt import Chain, CorruptError
+from corrupt.cli import apply, enhance
 
 
 @pytest.fixture
@@ -28,11 +29,24 @@ def test_a_folder_is_mirrored_with_records_that_python_reproduces(cli, folder, t
     np.testing.assert_allclose(written, clip.samples, atol=2**-16 + 1e-7)
 
 
-def test_a_second_pass_keeps_the_first_in_the_label(cli, folder, tmp_path):
-    cli("apply", folder, tmp_path / "once", "mask:n95")
-    cli("apply", tmp_path / "once/records.parquet", tmp_path / "twice", "gain:-3")
-    conditions = pd.read_parquet(tmp_path / "twice/records.parquet")["condition"]
-    assert set(conditions) == {"mask:n95 gain:-3"}
+@pytest.mark.parametrize("source", ["once", "once/records.parquet"])
+def test_a_second_pass_keeps_the_first_and_adds_no_second_mask(folder, tmp_path, source):
+    apply.command(folder, tmp_path / "once", ["mask:none", "mask:n95"])
+    with pytest.raises(CorruptError, match="a/x already wears a mask"):
+        apply.command(tmp_path / source, tmp_path / "twice", ["mask:cloth"])
+    apply.command(tmp_path / source, tmp_path / "twice", ["mask:none", "gain:-3"])
+    enhance.command(tmp_path / "twice", tmp_path / "thrice", ["peak_norm"])
+    once, thrice = (pd.read_parquet(tmp_path / n / "records.parquet") for n in ("once", "thrice"))
+    assert set(thrice["condition"]) == {"mask:none mask:n95 mask:none gain:-3"}
+    second = json.loads(thrice["record"][0])["earlier"]
+    assert second["chain"] == "mask:none gain:-3"
+    assert second["earlier"] == json.loads(once["record"][0])
+
+
+def test_a_users_own_record_column_is_no_history(folder, tmp_path):
+    (folder / "list.csv").write_text("path,record,condition\na/x.wav,17,Ann's mask:n95\n")
+    apply.command(folder / "list.csv", tmp_path / "out", ["mask:cloth"])
+    assert list(pd.read_parquet(tmp_path / "out/records.parquet")["condition"]) == ["mask:cloth"]
 
 
 def test_inputs_are_never_overwritten(cli, folder, tmp_path):

@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import soundfile
 
 from corrupt.audio.clip import Clip
 from corrupt.core.errors import CorruptError
+from corrupt.datasets.condition import recorded_masks
 from corrupt.datasets.exports import audio
 from corrupt.datasets.exports.audio import export_clips
 from corrupt.datasets.exports.trials import crossed_trials, export_scores, export_trials
@@ -73,6 +75,28 @@ def test_an_export_reads_back_as_a_corpus(tmp_path, manifest, clips, form, listi
     labels = ["speaker", "split", "gender", "text"]
     again = build_manifest(tmp_path / listing)
     assert sorted(again[labels].values.tolist()) == sorted(manifest[labels].values.tolist())
+
+
+@pytest.mark.parametrize(
+    ("form", "listing"), [("flac", ""), ("kaldi", ""), ("lhotse", ""), ("nemo", "manifest.json")]
+)
+def test_several_conditions_read_back_with_their_masks(tmp_path, manifest, clips, form, listing):
+    tests = [clip for clip in clips.values() if clip.condition == NOISY]
+    masked = [
+        replace(
+            clip,
+            samples=-clip.samples,
+            condition="mask:n95",
+            record={"bits": 24, "chain": "mask:n95"},
+        )
+        for clip in tests
+    ]
+    labelled = manifest.assign(mask="none", distance=0.45)
+    export_clips(labelled, [*clips.values(), *masked], tmp_path, form)
+    again = build_manifest(tmp_path / listing)
+    assert sorted(again["speaker"]) == sorted(3 * SPEAKERS) and set(again["distance"]) == {0.45}
+    assert list(again["mask"]) == ["n95" if "mask_n95" in path else "none" for path in again.path]
+    assert len(recorded_masks(build_manifest(tmp_path / listing, labelled=False))) == 3
 
 
 def test_odd_speakers_come_back_from_our_kaldi_folder_alone(tmp_path, manifest, clips):

@@ -226,7 +226,7 @@ def test_a_silent_source_stops_the_run_by_name(run, tmp_path, table):
 def test_a_mask_is_not_simulated_on_a_masked_recording(run, tmp_path, table):
     table["mask"] = np.where(table["split"] == "test", "N95", "none")
     table.to_csv(tmp_path / "table.csv", index=False)
-    with pytest.raises(CorruptError, match="recorded with a mask"):
+    with pytest.raises(CorruptError, match="already wears a mask"):
         run(tmp_path / "table.csv", condition=["mask:cloth"])
 
 
@@ -280,7 +280,7 @@ def test_test_recordings_are_refused_as_training_noise(run, voices):
 def test_a_mask_is_not_simulated_on_a_masked_training_recording(run, tmp_path, table):
     table["mask"] = np.where(table["split"] == "enrol", "N95", "none")
     table.to_csv(tmp_path / "table.csv", index=False)
-    with pytest.raises(CorruptError, match="recorded with a mask"):
+    with pytest.raises(CorruptError, match="already wears a mask"):
         run(tmp_path / "table.csv", training=["mask:cloth"])
 
 

@@ -14,14 +14,17 @@ from corrupt.audio.clip import Clip
 from corrupt.audio.writing import encode, to_pcm
 from corrupt.core.atomic import write_atomically
 from corrupt.core.errors import CorruptError
+from corrupt.datasets.condition import mask_of
 from corrupt.datasets.exports import hugging_face, toolkits
 from corrupt.datasets.exports.names import Names
 from corrupt.datasets.shards import Failure
+from corrupt.manifests.history import MANIFEST as MANIFEST
+from corrupt.manifests.history import is_export
 from corrupt.manifests.tables import write_csv
 
 Form: TypeAlias = Literal["wav", "flac", "kaldi", "lhotse", "nemo", "audiofolder", "shards"]
 
-MANIFEST, FAILURES = "manifest.csv", "failures.csv"
+FAILURES = "failures.csv"
 
 _LISTINGS = {
     "kaldi": toolkits.write_kaldi,
@@ -74,10 +77,8 @@ def _refuse_covering(manifest: pd.DataFrame, out: Path) -> None:
 
 def _refuse_foreign_listing(out: Path, form: Form) -> None:
     """A corpus's own table or data directory may lie apart from its audio."""
-    if (out / MANIFEST).is_file():
-        with (out / MANIFEST).open("rb") as table:
-            if b"toolkit_id" in table.readline():
-                return
+    if is_export(out):
+        return
     if found := [*out.glob(MANIFEST), *out.glob(_MAIN_FILES.get(form, MANIFEST))]:
         raise CorruptError(f"{found[0]}: would be overwritten; remove it, or choose another folder")
 
@@ -116,6 +117,9 @@ def listing(manifest: pd.DataFrame, names: Names, cells: list[dict[str, Any]]) -
     own = pd.DataFrame(cells)
     source = manifest.drop(columns=[*own, "start", "end", "channel"], errors="ignore")
     labels = source.iloc[[names.row[id] for id in own["id"]]].reset_index(drop=True)
+    masks = own["condition"].map({label: mask_of(label) for label in own["condition"].unique()})
+    if masks.notna().any():
+        labels["mask"] = masks.fillna(labels.get("mask", "none")).fillna("none")
     return pd.concat([own.iloc[:, :3], labels, own.iloc[:, 3:]], axis=1)
 
 

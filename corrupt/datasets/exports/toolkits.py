@@ -10,6 +10,7 @@ import pandas as pd
 
 from corrupt.core.atomic import write_atomically
 from corrupt.datasets.exports.names import one_word
+from corrupt.manifests.kaldi import UTT2_COLUMNS
 from corrupt.manifests.utterance import plain_rows
 
 _OF_THE_FILE = {"path", "toolkit_id", "duration", "sample_rate", "channels", "checksum", "record"}
@@ -35,7 +36,7 @@ def write_kaldi(table: pd.DataFrame, out: Path) -> None:
         "text": {id: _one_line(row.get("text")) for id, row in rows.items()},
         **{
             f"utt2{name}": {id: _one_line(row.get(name)) for id, row in rows.items()}
-            for name in ("condition", "split", "session")
+            for name in ("condition", *UTT2_COLUMNS)
         },
     }
     if not set(files["spk2gender"].values()) <= {"m", "f"}:
