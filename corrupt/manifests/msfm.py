@@ -105,7 +105,7 @@ def _paper_design(tests: pd.DataFrame, dice: Dice) -> pd.DataFrame:
 
 def _samples_of(subject: int) -> dict[tuple[str, str, float], list[str]]:
     """The subset of each sample that a subject gives with a mask, microphone and distance."""
-    samples = defaultdict(list)
+    samples: dict[tuple[str, str, float], list[str]] = defaultdict(list)
     for number, subset in enumerate(_TABLE_1, 1):
         if subject < subset.n_subjects:
             settings = list(product(subset.masks, subset.microphones, [subset.distance_m]))

@@ -50,5 +50,6 @@ def _basis(frame: pd.DataFrame, basis: str) -> str:
 
 
 def _size(rows: pd.DataFrame) -> str:
-    speakers = f"{rows['speaker'].nunique():,} speakers, " if rows["speaker"].notna().any() else ""
-    return f"{speakers}{len(rows):,} utterances, {rows['duration'].sum() / 3600:.2f} hours"
+    counts = {"speaker": rows["speaker"].nunique(), "utterance": len(rows)}
+    sizes = [f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n]
+    return ", ".join([*sizes, f"{rows['duration'].sum() / 3600:.2f} hours"])

@@ -33,11 +33,16 @@ def _table(column: str, rows: pd.DataFrame, metric: str, system: str) -> Table:
         ]
         for (value, n_clips), by_suite in groups.items()
     ]
+    how = (
+        "over the samples of each of the face-mask paper’s subsets, with 95% intervals."
+        if rows["condition"].isna().all()
+        else "as means over each suite. A single condition has its 95% interval, "
+        "if the group holds two speakers or more."
+    )
     return Table(
         f"by-{condition_folder(column)}-{metric}",
         f"{METRIC_NAMES[metric]} by {column}",
-        f"For {system}, in %, as means over each suite. A single condition has its 95% interval, "
-        "if the group holds two speakers or more.",
+        f"For {system}, in %, {how}",
         [column, *suites],
         cells,
         folded=metric != "eer",
