@@ -36,8 +36,9 @@ def _open(path: Path, stamp: str) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    providers = [name for name in (_GPU, _CPU) if name in onnxruntime.get_available_providers()]
+    # The ten bits of TF32 would make scores depend on the device.
+    gpus = [(_GPU, {"use_tf32": 0})] if _GPU in onnxruntime.get_available_providers() else []
     try:
-        return onnxruntime.InferenceSession(path, options, providers)
+        return onnxruntime.InferenceSession(path, options, [*gpus, _CPU])
     except Exception as error:  # onnxruntime's errors share no base
         raise CorruptError(f"{path}: not a usable ONNX model ({error})") from error

@@ -62,7 +62,10 @@ def _load(folder: Path, stamps: frozenset[str]) -> Any:
     """One model in each process for each state of a folder. It holds its own front end."""
     try:
         from speechbrain.inference.classifiers import EncoderClassifier
+        from torch import backends
 
+        # SpeechBrain turns on TF32, whose ten bits would make scores depend on the device.
+        backends.cuda.matmul.allow_tf32 = backends.cudnn.allow_tf32 = False
         return EncoderClassifier.from_hparams(
             str(folder),
             # The hub's files name their own repository, from which the weights would be fetched.
