@@ -49,21 +49,24 @@ class Dice:
         return sorted(items, key=self.seed)
 
 
-def uniforms(seed: int, n: int) -> NDArray[np.float32]:
+def uniforms(seed: int, n: int, skipped_pairs: int = 0) -> NDArray[np.float32]:
     """`n` samples strictly between 0 and 1. A longer run starts with the shorter one."""
-    bits = np.random.PCG64(seed).random_raw((n + 1) // 2).view(np.uint32)[:n]
+    generator = np.random.PCG64(seed)
+    generator.advance(skipped_pairs)
+    bits = generator.random_raw((n + 1) // 2).view(np.uint32)[:n]
     # 23 random bits under the exponent of 1.0 are a float in [1, 2).
     floats = ((bits >> 9) | np.uint32(0x3F800000)).view(np.float32)
     return floats - np.float32(1 - 2**-24)
 
 
-def gaussians(seed: int, n: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """`n` standard normal samples, by Box and Muller. A longer run starts with the shorter one."""
+def gaussians(seed: int, n: int, dtype: DTypeLike = np.float32, start: int = 0) -> NDArray[Any]:
+    """`n` of the seed's standard normal samples from number `start` on, by Box and Muller."""
     block = 256
-    pairs = uniforms(seed, -(-n // (2 * block)) * 2 * block).reshape(-1, 2, block)
-    pairs = pairs.astype(dtype, copy=False)
+    n_skipped, first = divmod(start, 2 * block)
+    pairs = uniforms(seed, -(-(first + n) // (2 * block)) * 2 * block, n_skipped * block)
+    pairs = pairs.reshape(-1, 2, block).astype(dtype, copy=False)
     radius = np.sqrt(-2 * np.log(pairs[:, 0]))
     angle = np.float32(2 * np.pi) * pairs[:, 1]
     np.multiply(radius, np.cos(angle), out=pairs[:, 0])
     np.multiply(radius, np.sin(angle), out=pairs[:, 1])
-    return pairs.reshape(-1)[:n]
+    return pairs.reshape(-1)[first : first + n]
