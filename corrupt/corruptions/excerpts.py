@@ -42,9 +42,14 @@ def _looped(noise: Samples, position: float, n_samples: int, rate: int) -> Signa
     loop = noise[: len(noise) - overlap].copy()
     angle = np.linspace(0, np.pi / 2, overlap, dtype=np.float32)
     loop[:overlap] = loop[:overlap] * np.sin(angle) + noise[len(loop) :] * np.cos(angle)
+    return repeated(loop, int(position * len(loop)), n_samples)
+
+
+def repeated(loop: Samples, first: int, n_samples: int) -> Signal:
+    """Round and round, from sample number `first` on."""
 
     def stretch(start: int, stop: int) -> Samples:
-        head = loop[(int(position * len(loop)) + start) % len(loop) :][: stop - start]
+        head = loop[(first + start) % len(loop) :][: stop - start]
         n_more = stop - start - len(head)
         return np.concatenate([head, *[loop] * (n_more // len(loop)), loop[: n_more % len(loop)]])
 

@@ -11,11 +11,11 @@ from scipy import fft
 
 from corrupt.audio.clip import Samples
 from corrupt.audio.filters import resample
-from corrupt.audio.lazy import pointwise
+from corrupt.audio.lazy import LONG_CLIP_SAMPLES, pointwise
 from corrupt.audio.levels import amplitude, rms_level
 from corrupt.core.component import Component
 from corrupt.core.seeds import Dice, gaussians
-from corrupt.corruptions.excerpts import cut, cut_from_file
+from corrupt.corruptions.excerpts import cut, cut_from_file, repeated
 from corrupt.corruptions.recordings import Recordings, recordings
 from corrupt.corruptions.sound import Track
 from corrupt.corruptions.step import Drawn
@@ -61,11 +61,12 @@ class Gaussian(NoiseSource):
     def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
         if not self.slope:
             return Track(white_noise(drawn["seed"], n_samples), rate)
-        size = fft.next_fast_len(max(n_samples, rate // 4), real=True)
+        size = fft.next_fast_len(max(min(n_samples, LONG_CLIP_SAMPLES), rate // 4), real=True)
         hz = fft.rfftfreq(size, 1 / rate).astype(np.float32)
         gain = (hz >= _LOWEST_HZ) * (_LOWEST_HZ / np.maximum(hz, _LOWEST_HZ)) ** self.slope
         shaped = fft.irfft(fft.rfft(gaussians(drawn["seed"], size)) * gain, size)
-        return Track(np.asarray(shaped[:n_samples], np.float32), rate)
+        # One period of a periodic noise, so a long clip repeats it without a seam.
+        return Track(repeated(np.asarray(shaped, np.float32), 0, n_samples), rate)
 
 
 @dataclass(frozen=True)

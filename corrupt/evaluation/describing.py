@@ -12,7 +12,7 @@ from corrupt.core.jobs import Desk, Result
 from corrupt.datasets.blocks import Block
 from corrupt.datasets.condition import Condition
 from corrupt.evaluation.enhancing import Enhancement, at_rate, enhanced
-from corrupt.features.feature import Feature, Features
+from corrupt.features.feature import Feature, Features, SharedClip
 
 Described: TypeAlias = list[Features | None]
 """One entry a clip, which is None where the enhancer or the feature failed on it."""
@@ -40,9 +40,13 @@ class Heard:
         return self.enhancement.single_worker
 
     def clips(self, desk: Desk) -> list[Clip | None]:
+        def hear(clip: Clip) -> Clip:
+            clip = at_rate(clip, self.rate)
+            return clip if self.block.has_long_clip else SharedClip(**vars(clip))
+
         def make() -> list[Clip | None]:
             clips = enhanced(desk, self.block, self.condition, self.enhancement)
-            return [at_rate(clip, self.rate) if isinstance(clip, Clip) else None for clip in clips]
+            return [hear(clip) if isinstance(clip, Clip) else None for clip in clips]
 
         return desk.latest("heard", self.key, make)
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,13 @@ class Features:
     vector: NDArray[np.float32]
     frames: NDArray[np.float32] | None = None
     """Frames × dimensions, for a feature that has frames."""
+
+
+@dataclass(frozen=True)
+class SharedClip(Clip):
+    """A clip that several features describe. What one has measured, the others take from here."""
+
+    measured: dict[str, NDArray[np.float32]] = field(default_factory=dict, init=False)
 
 
 class Feature(Component):

@@ -12,12 +12,13 @@ from pydantic import Field
 
 from corrupt.audio.clip import Clip, Samples, to_samples
 from corrupt.core.errors import ClipError
-from corrupt.features.feature import Feature, Features
+from corrupt.features.feature import Feature, Features, SharedClip
 
 Matrix: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.bool_]
 Normalisation: TypeAlias = Literal["cmvn", "warp", "none"]
 
+_AFTER_MEASURING = {"deltas", "normalise", "vad", "vad_db", "pool"}
 _WARP_MS = 3000
 # Frame powers between which float32 spectra neither vanish nor overflow.
 _QUIETEST, _LOUDEST = 1e-20, 1e20
@@ -58,9 +59,18 @@ class FrameFeature(Feature):
     def measure(self, samples: Samples, rate: int) -> Matrix:
         """One row for every frame of the grid."""
 
+    def measured(self, clip: Clip) -> Matrix:
+        """`measure`, once for all features that differ only in what they do after it."""
+        if not isinstance(clip, SharedClip):
+            return self.measure(clip.samples, clip.rate)
+        key = repr([type(self), self.model_dump(exclude=_AFTER_MEASURING)])
+        if key not in clip.measured:
+            clip.measured[key] = self.measure(clip.samples, clip.rate)
+        return clip.measured[key]
+
     def extract(self, clip: Clip) -> Features:
         speech = self.find_speech(clip)
-        frames = self.add_deltas(self.measure(clip.samples, clip.rate))[speech]
+        frames = self.add_deltas(self.measured(clip))[speech]
         return Features(self.pooled(frames), self.normalised(frames))
 
     def find_speech(self, clip: Clip) -> Mask:

@@ -51,7 +51,7 @@ class Pitch(FrameFeature):
 
     def extract(self, clip: Clip) -> Features:
         speech = self.find_speech(clip)
-        hz = self.measure(clip.samples, clip.rate)[:, 0]
+        hz = self.measured(clip)[:, 0]
         voiced = np.flatnonzero(speech & (hz > 0))
         if len(voiced) == 0:
             raise ClipError("no voiced speech was found")

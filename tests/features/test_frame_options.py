@@ -8,6 +8,7 @@ import corrupt
 from corrupt.audio.filters import resample
 from corrupt.core.errors import IncompatibleError
 from corrupt.core.notation import Spec
+from corrupt.features.feature import SharedClip
 
 NAMES = ["mfcc", "pncc", "gtcc", "logmel", "fbank", "lpc", "dwpd", "dct", "pitch", "tdop"]
 RAW = "vad=false,normalise=none"
@@ -130,3 +131,17 @@ def test_mistakes_are_refused_at_once(spec, message):
 def test_bands_without_a_bin_are_refused(speech, name):
     with pytest.raises(IncompatibleError, match="lower bands"):
         extract(f"{name}:200,frame_ms=8", speech)
+
+
+def test_features_that_share_a_clip_give_what_they_give_alone():
+    time = np.arange(16000) / 16000
+    tone = np.sin(2 * np.pi * 140 * time) * time**3
+    samples = (tone + np.random.default_rng(0).normal(0, 0.001, 16000)).astype(np.float32)
+    shared = SharedClip(samples, 16000)
+    specs = ["mfcc", "mfcc:normalise=warp,deltas=1", "mfcc:vad=false", "mfcc:bands=30", "gtcc"]
+    for spec in [*specs, "pitch", "mfcc:hop_ms=8", "tdop+gtcc+mfcc", "mfcc"]:
+        feature = corrupt.feature(spec)
+        together, alone = feature.extract(shared), feature.extract(corrupt.Clip(samples, 16000))
+        np.testing.assert_array_equal(together.frames, alone.frames)
+        np.testing.assert_array_equal(together.vector, alone.vector)
+    assert len(shared.measured) == 5  # three kinds of mfcc, gtcc and pitch
