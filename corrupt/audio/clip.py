@@ -42,7 +42,7 @@ def as_samples(samples: ArrayLike, rate: int) -> Samples:
     if array.size == 0:
         raise CorruptError("the audio is empty")
     if array.dtype in (np.int16, np.int32):
-        array = array / np.float32(-np.iinfo(array.dtype).min)
+        array = from_pcm(array)
     elif array.dtype.kind != "f":
         raise CorruptError(f"samples must be floats, int16 or int32, not {array.dtype}")
     if not is_finite(array):
@@ -53,6 +53,10 @@ def as_samples(samples: ArrayLike, rate: int) -> Samples:
     if array.ndim != 1:
         raise CorruptError(f"expected one clip, not an array of shape {array.shape}")
     return np.ascontiguousarray(array, dtype=np.float32)
+
+
+def from_pcm(pcm: NDArray[Any]) -> Samples:
+    return np.asarray(np.multiply(pcm, 2.0 ** (1 - 8 * pcm.itemsize), dtype=np.float32))
 
 
 def is_finite(samples: NDArray[Any]) -> bool:

@@ -22,20 +22,21 @@ _MAX_STRAY_BYTES = 4096
 _MAX_OGG_PAGE = 65307
 
 
-def check_complete(file: soundfile.SoundFile, path: Path) -> None:
+def check_complete(file: soundfile.SoundFile, name: str) -> None:
     """Refuse a file that ends early, or whose audio runs on past its stated end."""
     match file.format:
         case "FLAC":
             pass  # its length comes from the header, so decoding comes up short
         case "MP3":
+            path = Path(name)
             if (missing := (mp3_stated_bytes(path) or 0) - path.stat().st_size) > 0:
                 raise damaged(f"{missing} bytes are missing")
         case "NIST":
-            _check_sphere(file, path)
+            _check_sphere(file, Path(name))
         case "OGG":
-            _check_last_page(path)
+            _check_last_page(Path(name))
         case _:
-            _check_chunks(file.extra_info, path)
+            _check_chunks(file.extra_info, name)
 
 
 def mp3_stated_bytes(path: Path) -> int | None:
@@ -49,13 +50,13 @@ def mp3_stated_bytes(path: Path) -> int | None:
     return int.from_bytes(tag[1]) if tag else None
 
 
-def _check_chunks(log: str, path: Path) -> None:
+def _check_chunks(log: str, name: str) -> None:
     for audio_chunk, stated, found in _WRONG_SIZE.findall(log) if "(should be" in log else ():
         missing = int(stated) - int(found)
         if missing > (1 if audio_chunk else _OUTER_SLACK) and not _is_placeholder(int(stated)):
             raise damaged(f"{missing} bytes are missing")
     if " marker" in log and (data := _NO_CHUNK_AFTER_DATA.search(log)):
-        _check_after_data(path, int(data[1]))
+        _check_after_data(Path(name), int(data[1]))
 
 
 def _check_after_data(path: Path, size: int) -> None:

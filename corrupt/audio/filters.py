@@ -7,9 +7,9 @@ from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 import soxr
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft
 
 from corrupt.audio.clip import Samples, fit_length
 from corrupt.audio.lazy import Lazy, Signal, computed, spans, whole
@@ -45,8 +45,8 @@ class Fir:
 def design(response: Response, rate: int, seconds: float = 0.032) -> Fir:
     """A filter with this response, resolving about 2 / `seconds` Hz. Real gains give no delay."""
     half = int(seconds * rate / 2)
-    size = fft.next_fast_len(8 * half, real=True)
-    impulse = np.roll(fft.irfft(response(fft.rfftfreq(size, 1 / rate)), size), half)
+    size = scipy.fft.next_fast_len(8 * half, real=True)
+    impulse = np.roll(scipy.fft.irfft(response(scipy.fft.rfftfreq(size, 1 / rate)), size), half)
     # Flat over the middle half, so that a response that has died out by then is left exact.
     taper = np.sin(np.pi * np.minimum(1 - np.abs(np.arange(-half, half + 1)) / half, 0.5)) ** 2
     return Fir((impulse[: 2 * half + 1] * taper).astype(np.float32), half)
@@ -81,15 +81,17 @@ def _overlap_save(signal: Signal, fir: Fir, start: int, stop: int) -> Samples:
         rows = out[first : first + at_once]
         at = start + first * hop + fir.delay - overlap - earliest
         stretch = zero_padded(samples, at, (len(rows) - 1) * hop + size)
-        spectra = fft.rfft(np.ndarray((len(rows), size), np.float32, stretch, strides=(4 * hop, 4)))
+        spectra = scipy.fft.rfft(
+            np.ndarray((len(rows), size), np.float32, stretch, strides=(4 * hop, 4))
+        )
         spectra *= spectrum
-        rows[:] = fft.irfft(spectra, size, overwrite_x=True)[:, overlap : overlap + hop]
+        rows[:] = scipy.fft.irfft(spectra, size, overwrite_x=True)[:, overlap : overlap + hop]
     return out.reshape(-1)[:n_out]
 
 
 @lru_cache(maxsize=32)
 def _spectrum(fir: Fir, size: int) -> NDArray[np.complex64]:
-    return np.asarray(fft.rfft(fir.taps, size), np.complex64)
+    return np.asarray(scipy.fft.rfft(fir.taps, size), np.complex64)
 
 
 @lru_cache(maxsize=32)

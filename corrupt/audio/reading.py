@@ -52,14 +52,14 @@ def _identity(folder: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def probe(path: Path) -> Header:
+def probe(path: str | Path) -> Header:
     """What `read` would give, from the two ends of the file. A truncated file is refused."""
     with about(path):
         _check_file(path)
         try:
-            header = sndfile.probe(path)
+            header = sndfile.probe(str(path))
         except UnsupportedError as refusal:
-            header = ffmpeg.probe(path, refusal)
+            header = ffmpeg.probe(Path(path), refusal)
         if header.n_samples == 0:
             raise CorruptError("the file holds no samples")
         if not MIN_RATE <= header.rate <= MAX_RATE:
@@ -71,14 +71,13 @@ def read(
     path: str | Path, start_s: float = 0.0, end_s: float | None = None, channel: int | None = None
 ) -> tuple[Samples, int]:
     """One channel of a file or of a stretch of it, and its rate. By default, the loudest."""
-    path = Path(path)
     with about(path):
         _check_file(path)
         stretch = Stretch(start_s, end_s)
         try:
-            frames, rate = sndfile.read(path, stretch)
+            frames, rate = sndfile.read(str(path), stretch)
         except UnsupportedError as refusal:
-            frames, rate = ffmpeg.read(path, stretch, refusal)
+            frames, rate = ffmpeg.read(Path(path), stretch, refusal)
         stretch.check_filled(len(frames), rate)
         if channel is None:
             channel = loudest_channel(frames)
@@ -87,9 +86,9 @@ def read(
         return as_samples(whole(pointwise(lambda some: some[:, channel], frames)), rate), rate
 
 
-def _check_file(path: Path) -> None:
+def _check_file(path: str | Path) -> None:
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
     except OSError as error:
         raise CorruptError(str(error.strerror).lower()) from error
     if not stat.S_ISREG(status.st_mode):

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 import soundfile
 
-from corrupt.audio.clip import Samples, to_samples
+from corrupt.audio.clip import Samples, from_pcm, to_samples
 from corrupt.audio.completeness import check_complete, mp3_stated_bytes
 from corrupt.audio.decoding import (
     PRE_ROLL_S,
@@ -28,6 +27,20 @@ _BLOCK = 2**16
 
 
 class _File(soundfile.SoundFile):  # type: ignore[misc]
+    """A file to read, without those of soundfile's habits that cost more than a header does."""
+
+    __setattr__ = object.__setattr__  # no tags are written
+    format = ""  # looked up once, not on each use
+
+    def __init__(self, file: str | bytes | BinaryIO) -> None:
+        super().__init__(file)
+        self.format = super().format
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.close()
+        if isinstance(error, soundfile.LibsndfileError):
+            raise damaged("it cannot be decoded to its end") from error
+
     def seekable(self) -> bool:
         """No, or soundfile seeks after each read: slow in FLAC, and fatal if it has no length."""
         return False
@@ -35,19 +48,16 @@ class _File(soundfile.SoundFile):  # type: ignore[misc]
     def flush(self) -> None:
         """Nothing, or soundfile syncs a file that was only read as it closes it."""
 
-    @cached_property
-    def format(self) -> str:
-        """Once, as soundfile searches a table for it every time."""
-        return str(super().format)
-
     def can_seek(self) -> bool:
         return bool(super().seekable())
 
     def take(self, n_samples: int) -> Samples:
+        if self.subtype == "PCM_16":  # which NumPy converts three times as fast
+            return from_pcm(self.read(n_samples, dtype="int16", always_2d=True))
         return self.read(n_samples, dtype="float32", always_2d=True)  # type: ignore[no-any-return]
 
 
-def probe(path: Path) -> Header:
+def probe(path: str) -> Header:
     with _open(path) as file:
         n_samples = file.frames
         if not _states_length(file, path):
@@ -59,7 +69,7 @@ def probe(path: Path) -> Header:
         )
 
 
-def read(path: Path, stretch: Stretch) -> tuple[Signal, int]:
+def read(path: str, stretch: Stretch) -> tuple[Signal, int]:
     """Frames × channels, and the rate. A long lossless file is read as its frames are asked for."""
     with _open(path) as file:
         rate = file.samplerate
@@ -77,8 +87,7 @@ def read(path: Path, stretch: Stretch) -> tuple[Signal, int]:
     return Lazy(last - first, frames), rate
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[_File]:
+def _open(path: str) -> _File:
     try:
         # As bytes, a name need not be valid UTF-8.
         file = _File(os.fsencode(path) if os.name == "posix" else path)
@@ -88,18 +97,16 @@ def _open(path: Path) -> Iterator[_File]:
         raise UnsupportedError(error.error_string.rstrip(".").lower()) from error
     except TypeError as error:  # soundfile wants to be told the rate of a .raw file
         raise UnsupportedError("it has no header") from error
-    with file:
-        if file.format == "RAW":  # a guess from the suffix
-            raise UnsupportedError("it has no header")
-        check_complete(file, path)
-        try:
-            yield file
-        except soundfile.LibsndfileError as error:
-            raise damaged("it cannot be decoded to its end") from error
+    if file.format == "RAW":  # a guess from the suffix
+        raise UnsupportedError("it has no header")
+    check_complete(file, path)
+    return file
 
 
-def _states_length(file: _File, path: Path) -> bool:
-    return bool(mp3_stated_bytes(path) if file.format == "MP3" else file.frames != _UNKNOWN_LENGTH)
+def _states_length(file: _File, path: str) -> bool:
+    return bool(
+        mp3_stated_bytes(Path(path)) if file.format == "MP3" else file.frames != _UNKNOWN_LENGTH
+    )
 
 
 def _exactly(file: _File, first: int, last: int) -> Samples:
@@ -115,14 +122,14 @@ def _exactly(file: _File, first: int, last: int) -> Samples:
     return frames
 
 
-def _blocks(file: _File, path: Path) -> Iterator[Samples]:
+def _blocks(file: _File, path: str) -> Iterator[Samples]:
     """Everything from the start, for a file that states no length or cannot seek."""
     if file.format != "MP3":
         while len(block := file.take(_BLOCK)):
             yield block
         return
     # libsndfile stops at its guess of an MP3's length, which shows as bytes left unread.
-    with path.open("rb") as raw, _File(raw) as again:
+    with Path(path).open("rb") as raw, _File(raw) as again:
         while len(block := again.take(_BLOCK)):
             yield block
         rest = raw.read(8)

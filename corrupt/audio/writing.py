@@ -30,10 +30,6 @@ def _rounded(samples: Samples, bits: int) -> NDArray[Any]:
     return scaled.astype(np.int16) if bits == 16 else scaled.astype(np.int32) << 8
 
 
-def from_pcm(pcm: NDArray[Any]) -> Samples:
-    return np.asarray(np.multiply(pcm, 2.0 ** (1 - 8 * pcm.itemsize), dtype=np.float32))
-
-
 def encode(pcm: NDArray[Any], rate: int, format: str) -> bytes:
     """A WAV or FLAC file of what `to_pcm` gave: one channel, or frames × channels."""
     if format == "flac" and pcm.ndim == 2 and pcm.shape[1] > 8:

@@ -11,9 +11,12 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def file_checksum(path: Path | str) -> str:
+    checksum = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        while chunk := file.read(1 << 18):  # `file_digest` takes longer to set up than a short clip
+            checksum.update(chunk)
+    return checksum.hexdigest()
 
 
 def file_stamp(path: Path | str) -> str:

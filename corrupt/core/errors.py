@@ -2,8 +2,7 @@
 
 import difflib
 import importlib.util
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 
 class CorruptError(ValueError):
@@ -31,15 +30,18 @@ def unknown(what: str, name: object, known: Iterable[object]) -> CorruptError:
     return CorruptError(f"unknown {what} '{name}'; {choices}")
 
 
-@contextmanager
-def about(place: object) -> Iterator[None]:
+class about:  # lower case, as it is used like a function; a class, as it wraps every file and clip
     """Put `place`, such as a file or a key, in front of any CorruptError raised inside."""
-    try:
-        yield
-    except CorruptError as error:
-        if str(error).startswith(f"{place}: "):
-            raise
-        raise type(error)(f"{place}: {error}") from error
+
+    def __init__(self, place: object) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, CorruptError) and not str(error).startswith(f"{self._place}: "):
+            raise type(error)(f"{self._place}: {error}") from error
 
 
 def require_extra(extra: str, *modules: str) -> None:

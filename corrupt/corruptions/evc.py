@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy import fft
 
 from corrupt.audio.clip import Samples, to_samples
 from corrupt.core.seeds import uniforms
@@ -46,11 +46,11 @@ def _first_harmonics(bands: int, period: int, rate: int) -> NDArray[np.intp]:
 
 def _band_powers(samples: Samples, firsts: NDArray[np.intp], period: int, rate: int) -> Samples:
     """The mean square in each band, around the start of each period of the buzz."""
-    half = fft.next_fast_len(max(to_samples(_FRAME_S / 2, rate), 3 * period // 2), real=True)
+    half = scipy.fft.next_fast_len(max(to_samples(_FRAME_S / 2, rate), 3 * period // 2), real=True)
     window = np.hanning(2 * half + 1)[:-1].astype(np.float32)
     window /= np.sqrt(half * window @ window)
     frames = sliding_window_view(np.pad(samples, (half, half + period)), 2 * half)[::period]
-    spectra = fft.rfft(frames * window, overwrite_x=True)
+    spectra = scipy.fft.rfft(frames * window, overwrite_x=True)
     first_bins = np.ceil((firsts - 0.5) * 2 * half / period).astype(np.intp)
     return np.add.reduceat(spectra.real**2 + spectra.imag**2, first_bins, axis=1)
 
@@ -60,6 +60,6 @@ def _buzz(amplitudes: Samples, period: int) -> Samples:
     # Scattered phases keep the peaks as low as those of speech.
     phases = np.exp(np.complex64(2j * np.pi) * uniforms(0, amplitudes.shape[1]))
     spectra = np.pad(amplitudes * (phases * 0.5**0.5), ((0, 0), (1, 0)))
-    cycles = fft.irfft(spectra, period, norm="forward", overwrite_x=True)
+    cycles = scipy.fft.irfft(spectra, period, norm="forward", overwrite_x=True)
     glide = np.arange(period, dtype=np.float32) / period
     return np.ravel(cycles[:-1] + glide * np.diff(cycles, axis=0))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from corrupt.audio.clip import Samples
 from corrupt.audio.filters import resample
@@ -61,10 +61,10 @@ class Gaussian(NoiseSource):
     def excerpt(self, drawn: Drawn, n_samples: int, rate: int) -> Track:
         if not self.slope:
             return Track(white_noise(drawn["seed"], n_samples), rate)
-        size = fft.next_fast_len(max(min(n_samples, LONG_CLIP_SAMPLES), rate // 4), real=True)
-        hz = fft.rfftfreq(size, 1 / rate).astype(np.float32)
+        size = scipy.fft.next_fast_len(max(min(n_samples, LONG_CLIP_SAMPLES), rate // 4), real=True)
+        hz = scipy.fft.rfftfreq(size, 1 / rate).astype(np.float32)
         gain = (hz >= _LOWEST_HZ) * (_LOWEST_HZ / np.maximum(hz, _LOWEST_HZ)) ** self.slope
-        shaped = fft.irfft(fft.rfft(gaussians(drawn["seed"], size)) * gain, size)
+        shaped = scipy.fft.irfft(scipy.fft.rfft(gaussians(drawn["seed"], size)) * gain, size)
         # One period of a periodic noise, so a long clip repeats it without a seam.
         return Track(repeated(np.asarray(shaped, np.float32), 0, n_samples), rate)
 

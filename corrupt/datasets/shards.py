@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corrupt.audio.clip import Clip
-from corrupt.audio.writing import decode, encode, from_pcm, to_pcm
+from corrupt.audio.clip import Clip, from_pcm
+from corrupt.audio.writing import decode, encode, to_pcm
 from corrupt.core.errors import CorruptError
 from corrupt.core.formats import SHARD
 from corrupt.datasets.signatures import N_PROJECTIONS, samples_checksum, samples_fingerprint

@@ -5,9 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from corrupt.audio.clip import Clip
+from corrupt.audio.clip import Clip, from_pcm
 from corrupt.audio.lazy import parts
-from corrupt.audio.writing import from_pcm, to_pcm
+from corrupt.audio.writing import to_pcm
 from corrupt.core.checksums import digest, file_checksum, file_stamp
 from corrupt.core.errors import CorruptError, SourceError, about
 from corrupt.core.jobs import Desk

@@ -7,9 +7,9 @@ from itertools import accumulate
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
 from corrupt.audio.clip import Samples, to_samples
 from corrupt.audio.filters import zero_padded
@@ -30,7 +30,7 @@ class Stft:
 
     @classmethod
     def at(cls, rate: int, overlap: int = 2) -> Self:
-        return cls(fft.next_fast_len(to_samples(FRAME_S / overlap, rate), real=True), overlap)
+        return cls(scipy.fft.next_fast_len(to_samples(FRAME_S / overlap, rate), real=True), overlap)
 
     def analyse(self, samples: Samples) -> Spectra:
         return _joined(self.analyse_in_parts(samples), self._n_frames(len(samples)))
@@ -42,7 +42,7 @@ class Stft:
             n_hops = min(_FRAMES_AT_ONCE, n_frames - first)
             padded = zero_padded(samples, first * self.hop - lead, lead + n_hops * self.hop)
             frames = sliding_window_view(padded, size)[:: self.hop]
-            yield fft.rfft(frames * _window(size, self.overlap))
+            yield scipy.fft.rfft(frames * _window(size, self.overlap))
 
     def synthesise(self, spectra: Spectra, n_samples: int) -> Samples:
         firsts = range(0, len(spectra), _FRAMES_AT_ONCE)
@@ -60,7 +60,7 @@ class Stft:
 
     def _hops(self, spectra: Spectra) -> Samples:
         """Overlap and add. A row is a hop in which `overlap` frames meet."""
-        frames = fft.irfft(spectra, self.hop * self.overlap)
+        frames = scipy.fft.irfft(spectra, self.hop * self.overlap)
         frames *= _window(self.hop * self.overlap, self.overlap)
         hops, last = frames.reshape(len(frames), self.overlap, self.hop), self.overlap - 1
         summed = hops[last:, 0] + hops[last - 1 : -1, 1]

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse, special
 
 from corrupt.evaluation.intervals import ALPHA, reach
 from corrupt.evaluation.metrics import HEADLINES
@@ -153,7 +153,9 @@ class _GroupMean:
     def __init__(self, groups: NDArray[np.intp], usable: NDArray[np.bool_]) -> None:
         rows = np.flatnonzero(usable & (groups >= 0))
         shape = groups.max(initial=-1) + 1, len(groups)
-        self._sums = sparse.csr_array((np.ones(len(rows), np.float32), (groups[rows], rows)), shape)
+        self._sums = scipy.sparse.csr_array(
+            (np.ones(len(rows), np.float32), (groups[rows], rows)), shape
+        )
         self.count = np.bincount(groups[rows], minlength=shape[0])
 
     def __call__(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -165,7 +167,7 @@ def _p_value(
 ) -> NDArray[np.float64]:
     error = deviation * np.sqrt(n_speakers / (n_speakers - 1))
     with np.errstate(divide="ignore", invalid="ignore"):
-        student = 2 * special.stdtr(n_speakers - 1, -np.abs(difference) / error)
+        student = 2 * scipy.special.stdtr(n_speakers - 1, -np.abs(difference) / error)
     # Where every speaker moved by the same amount there is no spread, and the sign test is exact.
     sign_test = np.where(np.abs(difference) < 1e-9, 1.0, 2.0 ** (1 - n_speakers))
     return np.where(deviation < 1e-7, sign_test, student)

@@ -6,9 +6,9 @@ Both compare the same third-octave envelopes, which are most of the work.
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
 from corrupt.audio.clip import Samples
 from corrupt.audio.filters import resample
@@ -57,7 +57,7 @@ def _frames(samples: Samples) -> NDArray[np.float32]:
 def _segments(frames: NDArray[np.float32]) -> Segments:
     joined = np.pad(frames[:, :_HOP], ((0, 1), (0, 0)))
     joined[1:] += frames[:, _HOP:]
-    spectra = fft.rfft(_frames(joined.reshape(-1)), _FFT_SIZE)[:, : _BAND_EDGES[-1]]
+    spectra = scipy.fft.rfft(_frames(joined.reshape(-1)), _FFT_SIZE)[:, : _BAND_EDGES[-1]]
     bands = np.add.reduceat(np.abs(spectra) ** 2, _BAND_EDGES[:-1], axis=1)
     envelopes = np.sqrt(bands.T, order="C")
     return np.ascontiguousarray(

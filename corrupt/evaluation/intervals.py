@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from corrupt.core.seeds import Dice, uniforms
 
@@ -34,7 +34,9 @@ def speaker_copies(n_speakers: int, seed: int, n_resamples: int) -> NDArray[np.i
 
 def reach(n_speakers: Any) -> Any:
     """Half a 95% interval in bootstrap deviations: Student's t, and n − 1 in place of n."""
-    return special.stdtrit(n_speakers - 1, 1 - ALPHA / 2) * np.sqrt(n_speakers / (n_speakers - 1))
+    return scipy.special.stdtrit(n_speakers - 1, 1 - ALPHA / 2) * np.sqrt(
+        n_speakers / (n_speakers - 1)
+    )
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from corrupt.evaluation.costs import Costs
 from corrupt.evaluation.identification import Confusion
@@ -158,7 +158,9 @@ def _verification(
     first = trials.test_speaker.astype(np.intp)
     second = np.where(trials.target, -1, trials.model_speaker.astype(np.intp))
     n, other = trials.n_speakers, ~trials.target
-    listed = sparse.coo_array((np.ones(other.sum()), (first[other], second[other])), shape=(n, n))
+    listed = scipy.sparse.coo_array(
+        (np.ones(other.sum()), (first[other], second[other])), shape=(n, n)
+    )
     pairs = listed.toarray() if n <= _MAX_DENSE_SPEAKERS else listed.tocsr()
     weights = copies.astype(np.float64)
     per_target = _inverse(np.bincount(first[trials.target], minlength=n) @ weights)

@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
 from corrupt.audio.clip import Samples, to_samples
 from corrupt.audio.filters import resample
@@ -73,8 +73,8 @@ def _correlate(first: NDArray[Any], second: NDArray[Any], n_lags: int) -> NDArra
     blocks = np.pad(first, (0, length - len(first))).reshape(-1, hop)
     second = second[: length + n_lags]
     spans = sliding_window_view(np.pad(second, (0, length + n_lags - len(second))), size)[::hop]
-    cross = fft.rfft(blocks, size).conj() * fft.rfft(spans)
-    return np.asarray(fft.irfft(cross.sum(axis=0))[:n_lags])
+    cross = scipy.fft.rfft(blocks, size).conj() * scipy.fft.rfft(spans)
+    return np.asarray(scipy.fft.irfft(cross.sum(axis=0))[:n_lags])
 
 
 def _ratio_db(signal: float, noise: float) -> float:

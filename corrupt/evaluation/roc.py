@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize, special
 
 CURVE_POINTS = 50
 
@@ -61,7 +61,7 @@ class Ranking:
         rates = np.array(self.error_rates())
         if rates.shape[1] > CURVE_POINTS:
             edge = 0.5 / len(self.order)
-            across, down = special.ndtri(rates.clip(edge, 1 - edge))
+            across, down = scipy.special.ndtri(rates.clip(edge, 1 - edge))
             along = across - down
             inner = np.searchsorted(along, np.linspace(along[1], along[-2], CURVE_POINTS - 2))
             rates = rates[:, np.unique([0, *inner, len(along) - 1])]
@@ -72,12 +72,14 @@ class Ranking:
         sizes = np.diff(self.accepted, append=len(self.order))
         hits = np.diff(self.hits, append=self.n_targets)[sizes > 0]
         sizes = sizes[sizes > 0]
-        pools = optimize.isotonic_regression(hits / sizes, weights=sizes, increasing=False)
+        pools = scipy.optimize.isotonic_regression(hits / sizes, weights=sizes, increasing=False)
         targets = np.add.reduceat(hits, pools.blocks[:-1]) / self.n_targets
         others = np.add.reduceat(sizes - hits, pools.blocks[:-1])
         others = others / others.sum()
         both = targets + others
-        nats = special.xlogy(targets, targets / both) + special.xlogy(others, others / both)
+        nats = scipy.special.xlogy(targets, targets / both) + scipy.special.xlogy(
+            others, others / both
+        )
         return abs(float(nats.sum())) / math.log(4)
 
 

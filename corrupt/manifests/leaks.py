@@ -1,7 +1,6 @@
 """Finding the same audio in two splits, under any name and in any lossless container."""
 
 import hashlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -89,7 +88,7 @@ def _decoded(rows: pd.DataFrame, memo: Memo) -> pd.Series:
 
 def _digest(stretch: tuple[str, float, float, int | None]) -> str:
     path, start, duration, channel = stretch
-    samples, rate = read(Path(path), start, start + duration, channel)
+    samples, rate = read(path, start, start + duration, channel)
     return f"{rate}-{hashlib.sha256(samples.tobytes()).hexdigest()[:24]}"
 
 

@@ -3,8 +3,6 @@
 A row that cannot be used has the reason in its `.problem` column, so that all are listed at once.
 """
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -37,7 +35,7 @@ def with_headers(rows: pd.DataFrame, memo: Memo) -> pd.DataFrame:
     headers = {}
     for name, stamp in stamps.items():
         if isinstance(header := by_stamp[stamp], CorruptError):
-            problems[name] = str(header).removeprefix(f"{Path(name)}: ")
+            problems[name] = str(header).removeprefix(f"{name}: ")
         else:
             headers[name] = header
     names = rows["path"].tolist()
@@ -49,7 +47,7 @@ def with_headers(rows: pd.DataFrame, memo: Memo) -> pd.DataFrame:
 
 
 def _header(path: str) -> list[int]:
-    header = probe(Path(path))
+    header = probe(path)
     return [header.rate, header.n_samples, header.channels]
 
 
@@ -104,13 +102,9 @@ def without_problems(rows: pd.DataFrame, skip: bool) -> tuple[pd.DataFrame, list
 def with_checksums(rows: pd.DataFrame, memo: Memo) -> pd.DataFrame:
     paths = dict(zip(rows[".stamp"].tolist(), rows["path"].tolist(), strict=True))
     checksums = dict(
-        zip(paths, memo.recall("checksums", _checksum, paths, threads=True), strict=True)
+        zip(paths, memo.recall("checksums", file_checksum, paths, threads=True), strict=True)
     )
     for stamp, checksum in checksums.items():
         if isinstance(checksum, CorruptError):
             raise CorruptError(f"{paths[stamp]}: {checksum}")
     return rows.assign(checksum=[checksums[stamp] for stamp in rows[".stamp"].tolist()])
-
-
-def _checksum(path: str) -> str:
-    return file_checksum(Path(path))

@@ -10,9 +10,9 @@ from typing import Literal
 import pandas as pd
 import pyarrow.parquet as pq
 
-from corrupt.audio.clip import Clip
+from corrupt.audio.clip import Clip, from_pcm
 from corrupt.audio.reading import probe
-from corrupt.audio.writing import decode, from_pcm
+from corrupt.audio.writing import decode
 from corrupt.core.errors import CorruptError, unknown
 from corrupt.core.formats import RESULTS, SCORES
 from corrupt.core.notation import join_chain, split_chain

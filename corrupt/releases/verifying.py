@@ -11,10 +11,10 @@ from typing import Any, Literal
 import numpy as np
 import soundfile
 
-from corrupt.audio.clip import Samples
+from corrupt.audio.clip import Samples, from_pcm
 from corrupt.audio.levels import amplitude, decibels, rms_level
 from corrupt.audio.reading import find_audio
-from corrupt.audio.writing import FORMATS, from_pcm, to_pcm
+from corrupt.audio.writing import FORMATS, to_pcm
 from corrupt.core.errors import CorruptError
 from corrupt.core.pool import Pool
 from corrupt.datasets.signatures import samples_checksum, samples_fingerprint

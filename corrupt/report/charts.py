@@ -11,10 +11,10 @@ from typing import Any
 import matplotlib
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from scipy import special
 
 from corrupt.report.markup import SIGNATURE, one_line
 
@@ -66,7 +66,7 @@ def det_chart(title: str, series: Sequence[Series]) -> str:
     """Error rates, given as fractions, on the scale of normal deviates."""
 
     def deviates(rates: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(special.ndtri(np.clip(rates, 1e-5, 1 - 1e-5)))
+        return np.asarray(scipy.special.ndtri(np.clip(rates, 1e-5, 1 - 1e-5)))
 
     curves = [Series(s.label, deviates(s.x), deviates(s.y), s.colour, s.oracle) for s in series]
     ticks, labels = deviates(np.divide(_DET_PERCENTS, 100)), [f"{p:g}" for p in _DET_PERCENTS]

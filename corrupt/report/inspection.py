@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from corrupt.audio.clip import Clip, Samples, to_samples
 from corrupt.audio.levels import active_level, decibels, peak, rms_level
@@ -117,7 +117,9 @@ def _densities(clip: Clip) -> Samples:
     window = np.hanning(2 * half).astype(np.float32)
     hop = max(half // 2, len(clip.samples) // _COLUMNS)
     frames = sliding_window_view(np.pad(clip.samples, half), 2 * half)[::hop]
-    return np.asarray(np.abs(fft.rfft(frames * window)) ** 2 * 2 / (clip.rate * window @ window))
+    return np.asarray(
+        np.abs(scipy.fft.rfft(frames * window)) ** 2 * 2 / (clip.rate * window @ window)
+    )
 
 
 def _in_db(power: Samples) -> Samples:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft
 
 from corrupt.audio.clip import Samples, to_samples
 from corrupt.audio.levels import amplitude, rms_level
@@ -37,13 +37,13 @@ def pink(dice: Dice, low_hz: float = 20) -> Samples:
     """Noise of unit power, with as much of it in each octave from `low_hz` up."""
     bins = np.arange(int(low_hz * SECONDS), N_SAMPLES // 2, dtype=np.float32)
     spectrum = gaussians(dice.seed("pink"), 2 * len(bins)).view(np.complex64) / np.sqrt(bins)
-    return at_level(fft.irfft(np.pad(spectrum, (int(bins[0]), 0)), N_SAMPLES), 0)
+    return at_level(scipy.fft.irfft(np.pad(spectrum, (int(bins[0]), 0)), N_SAMPLES), 0)
 
 
 def wander(dice: Dice, fastest_hz: float) -> Samples:
     """A smooth random curve with a mean of 0 and a standard deviation of 1."""
     spectrum = gaussians(dice.seed("wander"), 2 * round(fastest_hz * SECONDS)).view(np.complex64)
-    coarse = fft.irfft(np.pad(spectrum, (1, 0)), N_SAMPLES // _CURVE_STEP)
+    coarse = scipy.fft.irfft(np.pad(spectrum, (1, 0)), N_SAMPLES // _CURVE_STEP)
     return at_level(coarse, 0).repeat(_CURVE_STEP)
 
 
@@ -68,7 +68,7 @@ def drone(dice: Dice, pitch_hz: Samples, n_harmonics: int) -> Samples:
     """An engine: uneven harmonics of a changing pitch, at unit power."""
     harmonics = gaussians(dice.seed("timbre"), 2 * n_harmonics).view(np.complex64)
     harmonics /= np.arange(1, n_harmonics + 1) ** 0.7
-    period = at_level(fft.irfft(np.pad(harmonics, (1, 0)), _TABLE_SIZE), 0)
+    period = at_level(scipy.fft.irfft(np.pad(harmonics, (1, 0)), _TABLE_SIZE), 0)
     cycles = np.cumsum(pitch_hz, dtype=np.float64) / RATE
     cycles *= _TABLE_SIZE * round(cycles[-1]) / cycles[-1]  # whole cycles, for the loop to close
     return period[cycles.astype(np.int64) % _TABLE_SIZE]
@@ -98,16 +98,16 @@ def reverberate(dice: Dice, loop: Samples, rt60_s: float, wet_db: float) -> Samp
     response = gaussians(dice.seed("hall"), len(t)) * 10 ** (-3 * t / rt60_s)
     response *= amplitude(wet_db) / np.sqrt(np.square(response).sum())
     response[0] = 1
-    return at_level(fft.irfft(fft.rfft(loop) * fft.rfft(response, N_SAMPLES)), 0)
+    return at_level(scipy.fft.irfft(scipy.fft.rfft(loop) * scipy.fft.rfft(response, N_SAMPLES)), 0)
 
 
 def equalise(loop: Samples, bands_db: ArrayLike) -> Samples:
     """The loop at unit power, smoothly filtered to have these levels in BANDS_HZ."""
-    spectrum: NDArray[Any] = fft.rfft(loop)
+    spectrum: NDArray[Any] = scipy.fft.rfft(loop)
     powers = np.add.reduceat(np.square(np.abs(spectrum)), _EDGES[:-1])
     gains = np.sqrt(10 ** (np.asarray(bands_db) / 10) / powers * powers.mean())
     # Level over the middle half of each band, with ramps between: steps would ring.
     knots = _EDGES[:-1, None] + np.outer(np.diff(_EDGES), [0.25, 0.75])
     spectrum *= np.interp(np.arange(len(spectrum)), knots.ravel(), gains.repeat(2)).astype("f4")
     spectrum[: _EDGES[0]] = 0
-    return at_level(fft.irfft(spectrum), 0)
+    return at_level(scipy.fft.irfft(spectrum), 0)

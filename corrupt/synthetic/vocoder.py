@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft
 
 from corrupt.audio.clip import Samples
 from corrupt.core.seeds import Dice, gaussians
@@ -20,7 +20,7 @@ _HOP = 128
 FRAME_RATE = RATE // _HOP
 
 _FFT_SIZE = 4 * _HOP  # a frame of two hops, and two more for the formants to ring in
-_HZ = fft.rfftfreq(_FFT_SIZE, 1 / RATE).astype(np.float32)
+_HZ = scipy.fft.rfftfreq(_FFT_SIZE, 1 / RATE).astype(np.float32)
 _WINDOW = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
 _PULSE_TAPS = np.arange(-7, 9)
 _HISS_GAIN = 0.4
@@ -114,11 +114,11 @@ def _hiss(anatomy: Anatomy, movements: Movements, frames: NDArray[np.bool_]) -> 
 
 def _spectra(samples: Samples) -> NDArray[Any]:
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (0, _HOP)), 2 * _HOP)
-    return np.asarray(fft.rfft(frames[::_HOP] * _WINDOW, _FFT_SIZE))
+    return np.asarray(scipy.fft.rfft(frames[::_HOP] * _WINDOW, _FFT_SIZE))
 
 
 def _overlap_add(spectra: NDArray[Any]) -> Samples:
-    hops = fft.irfft(spectra, _FFT_SIZE).reshape(len(spectra), -1, _HOP)
+    hops = scipy.fft.irfft(spectra, _FFT_SIZE).reshape(len(spectra), -1, _HOP)
     out = np.zeros((len(spectra) + hops.shape[1], _HOP), np.float32)
     for n in range(hops.shape[1]):
         out[n : n + len(spectra)] += hops[:, n]

@@ -108,3 +108,12 @@ def test_a_long_file_is_held_little_more_than_twice(make_long, tmp_path, name):
     finally:
         tracemalloc.stop()
     assert peak < 2.8 * samples.nbytes
+
+
+def test_long_coloured_noise_repeats_without_a_seam(monkeypatch):
+    monkeypatch.setattr("corrupt.corruptions.noises.LONG_CLIP_SAMPLES", RATE)
+    samples = _bursts(50_001)
+    added = corrupt.Chain("noise:brown,snr=10")(samples, RATE).samples - samples
+    np.testing.assert_allclose(added[RATE:], added[:-RATE], atol=1e-6)
+    steps = np.abs(np.diff(added))
+    assert steps[RATE - 1] < 4 * steps.mean() < added.std()

@@ -8,8 +8,8 @@ the sinc's, and applies the octave bands.
 from functools import cache, lru_cache
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft
 
 from corrupt.audio.clip import Samples
 from corrupt.corruptions.rooms.materials import LOWEST_BAND_HZ
@@ -49,7 +49,7 @@ def empty_grid(n_samples: int, n_lanes: int, rate: int) -> NDArray[np.float32]:
 def to_response(grid: NDArray[np.float32], n_bands: int, rate: int) -> Samples:
     """The samples that the pulses on a grid stand for."""
     n_cells = len(grid)
-    spectra = fft.rfft(grid.T)
+    spectra = scipy.fft.rfft(grid.T)
     spectrum = np.zeros(n_cells // 2 + 1, np.complex64)
     for band, (bins, weights) in enumerate(_octaves(n_cells, n_bands, rate)):
         spectrum[bins] += spectra[band, bins] * weights
@@ -57,7 +57,7 @@ def to_response(grid: NDArray[np.float32], n_bands: int, rate: int) -> Samples:
     # Keeping every other cell folds the spectrum about its middle.
     half = n_cells // 4 + 1
     folded = spectrum[:half] + spectrum[: -half - 1 : -1].conj()
-    return np.asarray(fft.irfft(folded) / np.float32(OVERSAMPLING))
+    return np.asarray(scipy.fft.irfft(folded) / np.float32(OVERSAMPLING))
 
 
 @lru_cache(maxsize=32)
@@ -67,15 +67,15 @@ def _pulse_to_sinc(n_cells: int) -> NDArray[np.complex64]:
     # pyroomacoustics centres its Hann window on the sample before an arrival: on average, half a
     # sample early.
     sinc[cells] = np.sinc(time) * np.cos(np.pi / 2 * (time + 0.5) / LEAD) ** 2
-    root = np.sqrt(_BETA**2 - (np.pi * PULSE_CELLS * fft.rfftfreq(n_cells)) ** 2)
+    root = np.sqrt(_BETA**2 - (np.pi * PULSE_CELLS * scipy.fft.rfftfreq(n_cells)) ** 2)
     pulse = PULSE_CELLS * np.sinh(root) / root / np.i0(_BETA)
-    return np.asarray(fft.rfft(sinc) / pulse, np.complex64)
+    return np.asarray(scipy.fft.rfft(sinc) / pulse, np.complex64)
 
 
 @lru_cache(maxsize=32)
 def _octaves(n_cells: int, n_bands: int, rate: int) -> list[tuple[slice, NDArray[np.float32]]]:
     """The bins and weights of Antoni's zero-phase octave bands, which add up to one."""
-    hz = fft.rfftfreq(n_cells, 1 / (OVERSAMPLING * rate))
+    hz = scipy.fft.rfftfreq(n_cells, 1 / (OVERSAMPLING * rate))
     centres = LOWEST_BAND_HZ * 2.0 ** np.arange(1, n_bands)[:, None]
     crossing = (hz - centres / np.sqrt(2)) / (centres * (np.sqrt(2) - 1))
     above = np.sin(np.pi / 2 * np.clip(crossing + 0.5, 0, 1)) ** 2
