@@ -26,13 +26,13 @@ stages:
     cmd: corrupt stage enhance@${key}
     deps:
       - .corrupt/plan/enhance-${key}
-      - data/corrupted/${key}
+      - data/corrupted/${key}/index.json
     outs:
       - data/enhanced/${key}
 
   evaluate:
     cmd: corrupt stage evaluate
-    deps: [.corrupt/plan/evaluate, manifests/corpus.parquet, data/corrupted, data/enhanced]
+    deps: [.corrupt/plan/evaluate, manifests/corpus.parquet, data/enhanced]
     outs:
       - evaluation/results.parquet
       - evaluation/results.csv

@@ -14,6 +14,7 @@ import typer
 from corrupt import __version__
 from corrupt.core.atomic import NO_SPACE
 from corrupt.core.errors import CorruptError
+from corrupt.core.garbage import collect_garbage_seldom
 
 app = typer.Typer(
     help="Corrupt speech, enhance it, and measure what that does to speaker recognition.",
@@ -49,6 +50,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # After an interrupted run, the pool's tracker of semaphores would report its tidying up.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    collect_garbage_seldom()
     try:
         app(prog_name="corrupt")
     except Exception as error:

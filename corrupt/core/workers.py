@@ -14,6 +14,8 @@ from typing import Any, Self, cast
 
 import psutil
 
+from corrupt.core.garbage import collect_garbage_seldom
+
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _IDLE_S = 300
 
@@ -35,6 +37,7 @@ class Surroundings:
         # Ctrl-C reaches the whole process group, and the parent answers it for all.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         end_with(parent)
+        collect_garbage_seldom()
         os.chdir(self.folder)
         sys.path += [one for one in self.import_paths if one not in sys.path]
 

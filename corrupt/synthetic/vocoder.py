@@ -20,7 +20,7 @@ _HOP = 128
 FRAME_RATE = RATE // _HOP
 
 _FFT_SIZE = 4 * _HOP  # a frame of two hops, and two more for the formants to ring in
-_HZ = scipy.fft.rfftfreq(_FFT_SIZE, 1 / RATE).astype(np.float32)
+_HZ = np.linspace(0, RATE / 2, _FFT_SIZE // 2 + 1, dtype=np.float32)
 _WINDOW = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
 _PULSE_TAPS = np.arange(-7, 9)
 _HISS_GAIN = 0.4
