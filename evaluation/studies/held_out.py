@@ -42,10 +42,11 @@ def summary(folder: Path) -> pd.DataFrame:
     rows = pd.DataFrame(cells).assign(status="ok")
     replicates = {name: np.array([one.replicates[name] for one in measures]) for name in HEADLINES}
     means = pooled_means(rows, replicates, ["speakers", "suite", *SYSTEM])
-    shown = "fusion != 'none' and training == 'multi' or feature == 'mfcc' and training == 'clean'"
+    system = "enhancer == 'wiener' and fusion != 'none' and training == 'multi'"
+    shown = f"{system} or enhancer == 'none' and feature == 'mfcc' and training == 'clean'"
     table = pd.concat([means.query("suite != 'clean'"), rows.query(f"suite == 'clean' or {shown}")])
     figures = [name + end for name in ("accuracy", "eer") for end in ("", "_low", "_high")]
-    return table[["speakers", "suite", "n_rows", "condition", "feature", *SYSTEM[3:], *figures]]
+    return table[["speakers", "suite", "n_rows", "condition", *SYSTEM[:2], *SYSTEM[3:], *figures]]
 
 
 if __name__ == "__main__":

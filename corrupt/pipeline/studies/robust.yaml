@@ -1,5 +1,6 @@
 # Past the papers: four fused GMM-UBMs, trained and enrolled on corrupted copies, with no download.
-# The system is the row with training `multi` and a fusion. The baseline is `mfcc`, trained `clean`.
+# The system is the row with `wiener`, training `multi` and a fusion.
+# The baseline is `mfcc` with no enhancer, trained `clean`.
 seed: 0
 store: recipes  # keep no audio, and make each clip as it is read
 
@@ -15,6 +16,7 @@ suites:
       # `sources`, and `rir:church` here.
       - room:random,rt60=1.3
 
+enhancers: [none, wiener]
 features:
   - mfcc  # the loud frames alone, for clean speech
   - pncc:deltas=1  # for noise
