@@ -46,11 +46,12 @@ def command(
         raise CorruptError(f"--json prints one file's record; those of many go to {RECORDS}")
 
     from corrupt.datasets.condition import refuse_second_mask
+    from corrupt.datasets.mirroring import mirror
     from corrupt.manifests.build import build_manifest
 
-    manifest = build_manifest(source, labelled=False)
+    manifest = build_manifest(source, labelled=False, checksums=False)
     refuse_second_mask([chain], manifest)
-    batch.collection(manifest, source, out, Pool(jobs))
+    mirror(batch, manifest, source, out, Pool(jobs))
     print(f"Wrote {len(manifest)} clips to {out}, and their records to {out / RECORDS}")
 
 

@@ -16,7 +16,6 @@ from corrupt.core.seeds import Dice
 from corrupt.corruptions.noises import (
     N_TALKERS,
     Babble,
-    Generated,
     NoiseSource,
     Recorded,
     noise_source,
@@ -56,11 +55,9 @@ class Noise(Step, Snr):
 
     @cached_property
     def source(self) -> NoiseSource:
-        if self.kind.lower() != "babble" or (self.kind in self.sources and not self.corpus):
-            return noise_source(self, self.kind)
-        if self.corpus:
+        if self.corpus and self.kind.lower() == "babble":
             return Babble(Recorded(talkers(self.locate(self.corpus))), self.talkers)
-        return Babble(Generated(("speech",)), self.talkers)
+        return noise_source(self, self.kind, self.talkers)
 
     @property
     def synthetic(self) -> bool:

@@ -139,7 +139,7 @@ class Babble(NoiseSource):
         return self.speech.synthetic
 
 
-def noise_source(step: Component, name: str) -> NoiseSource:
+def noise_source(step: Component, name: str, n_talkers: int = N_TALKERS) -> NoiseSource:
     """The noise of this name: a project's source, else a built-in one, else a path."""
     if name not in step.sources:
         if (key := name.lower()) in _SLOPES:
@@ -147,5 +147,5 @@ def noise_source(step: Component, name: str) -> NoiseSource:
         if key in _GENERATORS:
             return Generated(_GENERATORS[key])
         if key == "babble":
-            return Babble(Generated(("speech",)), N_TALKERS)
+            return Babble(Generated(("speech",)), n_talkers)
     return Recorded(recordings(step.locate(name, BUILT_IN), "noise"))

@@ -70,6 +70,8 @@ def enhance_collection(
     enhancer: Enhancer, source: Path, out: Path, reference: Path | None, jobs: int | None
 ) -> int:
     """Mirror a folder or manifest, and count its clips. References are paired with them by id."""
+    from corrupt.datasets.mirroring import mirror
+
     if reference and not is_collection(reference):
         raise CorruptError(f"{reference}: many clips need a folder or a manifest of references")
     manifest = _manifest(source)
@@ -78,7 +80,7 @@ def enhance_collection(
         raise CorruptError(f"{reference}: has no clip with the id {min(missing)}")
     conditions = dict(zip(manifest["id"], manifest.get("condition", ()), strict=False))
     pool = Pool(1 if enhancer.single_worker else jobs)
-    _batch(_Work(enhancer, references, conditions)).collection(manifest, source, out, pool)
+    mirror(_batch(_Work(enhancer, references, conditions)), manifest, source, out, pool)
     return len(manifest)
 
 

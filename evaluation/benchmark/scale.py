@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import soundfile
 from ruamel.yaml import YAML
 
@@ -76,11 +77,19 @@ def many_files(inputs: Inputs) -> Iterator[Row]:
 
 
 def long_files(inputs: Inputs) -> Iterator[Row]:
-    for rate in (16_000, 48_000):
-        source = chains.source_file(inputs, 3600, rate)
-        for command, steps in (("apply", chains.steps(inputs.data)), ("enhance", ["wiener"])):
-            used = usage_of(["corrupt", command, source, "out.wav", *steps], inputs.scratch)
-            name = f"`corrupt {command}` on one hour at {rate // 1000} kHz"
+    chain = "mask:n95 room:random noise:street_traffic,snr=5 handset:g712"
+    for rate in (16_000, 48_000)[: 1 if inputs.tiny else None]:
+        source, table = chains.source_file(inputs, 3600, rate), small_split(inputs)
+        rows = pd.read_csv(table, dtype=str)
+        rows.loc[rows["split"].eq("test").idxmax(), "path"] = str(source)
+        rows.to_csv(table, index=False)
+        for command in (
+            ["apply", source, "out.wav", *chain.split()],
+            ["enhance", source, "out.wav", "wiener"],
+            ["evaluate", table, f"out-{rate}", "--condition", chain, "--enhancer", "wiener"],
+        ):
+            used = usage_of(["corrupt", *command], inputs.scratch)
+            name = f"`corrupt {command[0]}` on one hour at {rate // 1000} kHz"
             yield name, used, verdict("2 GB", used.peak_mb < 2000)
 
 
