@@ -7,6 +7,7 @@ import numpy as np
 
 from corrupt.audio.clip import Clip, Samples, fit_length
 from corrupt.audio.filters import resample
+from corrupt.audio.lazy import LONG_CLIP_SAMPLES
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.core.checksums import digest
 from corrupt.core.errors import ClipError
@@ -90,12 +91,15 @@ def enhanced(
 def _made(
     desk: Desk, block: Block, condition: Condition, using: Enhancement
 ) -> list[Clip | Failure]:
-    # In two rounds, so that a long clip's input has gone before its output is copied.
     clips = [
         _enhance(using.at(desk, clip.rate), clip, reference)
         for clip, reference in _inputs(desk, block, condition, using.enhancer.needs)
     ]
-    return [_within_full_scale(clip) if isinstance(clip, Clip) else clip for clip in clips]
+    # A long clip's output is copied only now that its input has gone.
+    return [
+        _within_full_scale(clip) if isinstance(clip, Clip) and _is_long(clip) else clip
+        for clip in clips
+    ]
 
 
 def _inputs(
@@ -112,11 +116,16 @@ def _enhance(enhancer: Enhancer, clip: Clip, reference: Samples | None) -> Clip 
         samples = enhancer.run(without_record(clip), reference)
     except ClipError as error:
         return Failure(clip.id, clip.condition, str(error))
-    return replace(clip, samples=samples, record={**clip.record, "enhancer": str(enhancer)})
+    made = replace(clip, samples=samples, record={**clip.record, "enhancer": str(enhancer)})
+    return made if _is_long(made) else _within_full_scale(made)
+
+
+def _is_long(clip: Clip) -> bool:
+    return len(clip.samples) > LONG_CLIP_SAMPLES
 
 
 def _within_full_scale(clip: Clip) -> Clip:
-    """With samples of its own, as an enhancer may give back those it was given."""
+    """With samples of its own, as an enhancer may give back its input or reuse a buffer."""
     gain = headroom_gain(clip.samples)
     record = {**clip.record, "enhancer_gain_db": decibels(gain**2)}
     return replace(clip, samples=clip.samples * np.float32(gain), record=record)

@@ -34,6 +34,11 @@ class Picky(corrupt.Enhancer):
             raise corrupt.ClipError("diverged")
         return clip.samples
 
+class Buffered(corrupt.Enhancer):
+    def enhance(self, clip, reference, buffer=np.empty(1_000_000, np.float32)):
+        buffer[: len(clip.samples)] = clip.samples
+        return buffer[: len(clip.samples)]
+
 def crash(samples, rate):
     raise ZeroDivisionError("oops")
 
@@ -133,6 +138,12 @@ def test_a_blind_enhancer_gets_the_noisy_clip_alone(run, own):
     heard = __import__(own).heard
     assert {clip.condition for clip, _ in heard} == {"noise:awgn,snr=0"}
     assert all(reference is None and clip.record == {} for clip, reference in heard)
+
+
+def test_an_enhancer_may_reuse_its_output_buffer(run, own):
+    enhancers = [f"python:{own}.Spy", f"python:{own}.Buffered"]
+    figures = run(condition=["clean"], enhancer=enhancers).set_index("enhancer").loc[enhancers]
+    assert figures["eer"].iloc[0] == figures["eer"].iloc[1]
 
 
 def test_quality_is_measured_against_the_dry_speech(run, tmp_path):
