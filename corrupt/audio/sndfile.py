@@ -97,9 +97,13 @@ def _open(path: str) -> _File:
         raise UnsupportedError(error.error_string.rstrip(".").lower()) from error
     except TypeError as error:  # soundfile wants to be told the rate of a .raw file
         raise UnsupportedError("it has no header") from error
-    if file.format == "RAW":  # a guess from the suffix
-        raise UnsupportedError("it has no header")
-    check_complete(file, path)
+    try:
+        if file.format == "RAW":  # a guess from the suffix
+            raise UnsupportedError("it has no header")
+        check_complete(file, path)
+    except BaseException:
+        file.close()
+        raise
     return file
 
 

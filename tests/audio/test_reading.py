@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
@@ -84,6 +85,14 @@ def test_truncated_files_are_refused(tmp_path, kind, share):
     for attempt in (probe, read):
         with pytest.raises(CorruptError, match=f"sweep.{kind}: .*truncated.*again"):
             attempt(path)
+
+
+def test_a_refused_file_is_closed_while_its_error_is_kept(tmp_path):
+    path = make(tmp_path, "wav")
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.raises(CorruptError) as kept:
+        read(path)
+    assert str(path) not in [file.path for file in psutil.Process().open_files()], kept
 
 
 def test_every_sample_format_reads_in_full(data):
