@@ -24,7 +24,7 @@ def corpus(inputs: Inputs, n_files: int) -> Path:
     speech = (inputs.speech() * 32767).astype(np.int16)
     folder = inputs.scratch / f"{n_files}-files"
     for number in range(200 if inputs.tiny else n_files):
-        session = number // FILES_A_SESSION
+        session = number // min(FILES_A_SESSION, n_files // 25)
         path = folder / f"speaker{session // SESSIONS_A_SPEAKER}/session{session}/{number}.wav"
         path.parent.mkdir(parents=True, exist_ok=True)
         content = BytesIO()
