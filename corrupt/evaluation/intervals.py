@@ -34,9 +34,8 @@ def speaker_copies(n_speakers: int, seed: int, n_resamples: int) -> NDArray[np.i
 
 def reach(n_speakers: Any) -> Any:
     """Half a 95% interval in bootstrap deviations: Student's t, and n − 1 in place of n."""
-    return scipy.special.stdtrit(n_speakers - 1, 1 - ALPHA / 2) * np.sqrt(
-        n_speakers / (n_speakers - 1)
-    )
+    student = scipy.special.stdtrit(n_speakers - 1, 1 - ALPHA / 2)
+    return student * np.sqrt(n_speakers / (n_speakers - 1))
 
 
 @dataclass(frozen=True)

@@ -77,9 +77,8 @@ class Ranking:
         others = np.add.reduceat(sizes - hits, pools.blocks[:-1])
         others = others / others.sum()
         both = targets + others
-        nats = scipy.special.xlogy(targets, targets / both) + scipy.special.xlogy(
-            others, others / both
-        )
+        xlogy = scipy.special.xlogy
+        nats = xlogy(targets, targets / both) + xlogy(others, others / both)
         return abs(float(nats.sum())) / math.log(4)
 
 

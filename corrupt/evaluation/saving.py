@@ -73,6 +73,7 @@ def _provenance(plan: AudioPlan, manifest: pd.DataFrame) -> dict[str, Any]:
         name: [u for block in blocks for u in block.utterances] for name, blocks in splits.items()
     }
     sessions = [{(u.speaker, u.session) for u in used[side]} for side in ("enrol", "test")]
+    tested = [chain for _, chain in plan.grid.conditions]
     return {
         "format": RESULTS.version,
         "versions": {"corrupt": __version__, **library_versions()},
@@ -98,11 +99,7 @@ def _provenance(plan: AudioPlan, manifest: pd.DataFrame) -> dict[str, Any]:
         "synthetic_noises": sorted(
             {
                 str(getattr(link.step, "noise", None) or link.spec.value)
-                for chains in [
-                    *plan.grid.suites.values(),
-                    *(one.mix for one in plan.grid.trainings),
-                ]
-                for chain in chains
+                for chain in [*tested, *plan.grid.training_chains]
                 for link in chain.links
                 if link.step.synthetic
             }
