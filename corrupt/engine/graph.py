@@ -31,6 +31,8 @@ class Owner:
     """Under which the files that it opens are noted."""
     local: bool
     """Whether it must run in the calling process. Otherwise it must run in a worker."""
+    any_gpu: bool = False
+    """Whether it is local only to have a GPU to itself, so that other GPUs may run copies."""
 
 
 @dataclass(frozen=True, slots=True)

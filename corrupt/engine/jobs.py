@@ -17,7 +17,7 @@ from corrupt.core.errors import CorruptError
 from corrupt.engine.cache import Cache
 from corrupt.engine.code import code_files, code_key
 from corrupt.engine.graph import Each, Job, JobFailure, JobRef, Keyed
-from corrupt.engine.pool import Pool
+from corrupt.engine.pool import Pool, named_gpus
 from corrupt.engine.progress import progress_bar
 from corrupt.engine.task import Task, TaskValues, compute_inputs, run_task
 from corrupt.engine.watch import Watch
@@ -186,24 +186,31 @@ class Jobs:
                     counter.n_tasks_done += 1
 
     def _run_here(self, tasks: list[Task]) -> Iterator[dict[str, JobFailure]]:
-        """Tasks whose model is in this process. Workers make its input meanwhile, if that pays."""
+        """Tasks whose model is in this process, or on this machine's GPUs.
+
+        Workers make the model's input meanwhile, if that pays.
+        """
         if not tasks:
             return
         from threadpoolctl import threadpool_limits
 
         jobs = (job for task in tasks for job in (*task.targets, *task.unstored.values()))
-        owners = {job.owner.key for job in jobs if job.owner and any(o.local for o in job.owners)}
-        for key in owners & self.checks_to_run_here.keys():
+        owners = {job.owner for job in jobs if job.owner and any(o.local for o in job.owners)}
+        for key in {owner.key for owner in owners} & self.checks_to_run_here.keys():
             self.checks_to_run_here.pop(key)()
         inputs: Iterable[dict[str, Any]] = ({} for _ in tasks)
-        n_clips = sum(job.n_clips for task in tasks for job in task.targets)
+        n_clips, gpus = sum(job.n_clips for task in tasks for job in task.targets), []
         if self.pool.jobs != 1 and len(tasks) > 1 and n_clips >= _CLIPS_WORTH_WORKERS:
             feeds = [self._task(_remote_inputs(task)) for task in tasks]
             ahead = min(self.pool.jobs or os.cpu_count() or 1, _MOST_FEEDS_AHEAD)
             inputs = self.pool.results(partial(compute_inputs, self.cache), feeds, ahead=ahead)
+            gpus = named_gpus() if all(owner.any_gpu for owner in owners if owner.local) else []
+        run, fed = partial(_run_fed, self.cache, self.watch), zip(inputs, tasks, strict=True)
+        if len(gpus) > 1:
+            yield from self.pool.on_gpus(run, fed, gpus)
+            return
         with threadpool_limits(1, "blas"):  # a network keeps its own threads
-            for given, task in zip(inputs, tasks, strict=True):
-                yield run_task(self.cache, self.watch, task, given)
+            yield from map(run, fed)
 
     def _task(self, targets: list[Job]) -> Task:
         unstored: dict[str, Job] = {}
@@ -234,6 +241,11 @@ class _Counter:
 
     def _size(self, jobs: list[Job]) -> int:
         return sum(job.n_clips for job in jobs) if self.unit == "clips" else len(jobs)
+
+
+def _run_fed(cache: Cache, watch: Watch, fed: tuple[dict[str, Any], Task]) -> dict[str, JobFailure]:
+    given, task = fed
+    return run_task(cache, watch, task, given)
 
 
 def _remote_inputs(task: Task) -> list[Job]:

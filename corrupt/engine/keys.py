@@ -51,7 +51,9 @@ class ComponentKeys:
         if id(component) not in self._keyed:
             key, owner = self._declared(component), None
             if not component.built_in or component.single_worker:
-                owner = Owner(str(component), key, self._must_stay_here(component))
+                owner = Owner(
+                    str(component), key, self._must_stay_here(component), component.built_in
+                )
                 if not component.built_in:
                     key = digest(key, self._observed(component, owner))
             self._keyed[id(component)] = Keyed(component, key, owner)

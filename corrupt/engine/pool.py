@@ -2,21 +2,26 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
-from typing import TypeVar
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import cycle, takewhile
+from typing import TYPE_CHECKING, TypeVar
 
 from corrupt.core.errors import CorruptError, require_extra
 from corrupt.engine.code import forget_users_keys
 from corrupt.engine.pickling import unpickle
 from corrupt.engine.progress import progress_bar
 
+if TYPE_CHECKING:
+    from corrupt.engine.workers import RunContext
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 _TASKS_IN_FLIGHT, _BYTES_IN_FLIGHT = 1024, 256_000_000
+_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
 class WorkerDiedError(CorruptError, BrokenExecutor):
@@ -67,34 +72,33 @@ class Pool:
         if not tasks or (not (isolated or self.is_remote) and 1 in (self.jobs, len(tasks))):
             yield from _here(function, tasks)
             return
-        try:
-            yield from self._elsewhere(function, tasks, ahead)
-        except BrokenExecutor as error:
-            raise WorkerDiedError("a worker died, perhaps for lack of memory; run again") from error
+        from corrupt.engine.workers import RunContext
+
+        context = RunContext.here(self._run, remote=self.is_remote)
+        with _reporting_deaths(), self._executor() as executor:
+            yield from _served(function, tasks, [(executor, context)], ahead)
+
+    def on_gpus(
+        self, function: Callable[[T], R], tasks: Iterable[T], gpus: Sequence[str]
+    ) -> Iterator[R]:
+        """`results`, from one new process for each GPU, which sees no other.
+
+        They take the tasks in turn, and each has its next one waiting while it works.
+        """
+        from corrupt.engine.workers import RunContext, new_workers
+
+        here, servers = RunContext.here(self._run, remote=False), []
+        with _reporting_deaths(), ExitStack() as stack:
+            for gpu in gpus:
+                worker = new_workers(1)
+                stack.callback(worker.shutdown, kill_workers=True)  # type: ignore[call-arg]
+                environment = {**here.environment, _VISIBLE_GPUS: gpu}
+                servers.append((worker, replace(here, environment=environment)))
+            yield from _served(function, tasks, servers, 2 * len(gpus) - 1)
 
     def run(self, function: Callable[[T], object], tasks: Sequence[T], label: str) -> None:
         """`map`, for tasks that write their results themselves."""
         deque(self.map(function, tasks, label), maxlen=0)
-
-    def _elsewhere(self, function: Callable[[T], R], tasks: Sequence[T], ahead: int) -> Iterator[R]:
-        import cloudpickle
-
-        from corrupt.engine.workers import RunContext, serve
-
-        context = RunContext.here(self._run, remote=self.is_remote)
-        pending: deque[tuple[Future[bytes], int]] = deque()
-        n_bytes = 0
-        with self._executor() as executor:
-            for task in tasks:
-                call = cloudpickle.dumps((function, task))
-                pending.append((executor.submit(serve, context, call), len(call)))
-                n_bytes += len(call)
-                while len(pending) > ahead or n_bytes > _BYTES_IN_FLIGHT:
-                    future, size = pending.popleft()
-                    n_bytes -= size
-                    yield unpickle(future.result())
-            while pending:
-                yield unpickle(pending.popleft()[0].result())
 
     def _executor(self) -> AbstractContextManager[Executor]:
         if self.scheduler:
@@ -102,6 +106,45 @@ class Pool:
 
             return dask_executor(self.scheduler)
         return nullcontext(self.executor) if self.executor else _local_executor(self.jobs)
+
+
+def named_gpus() -> list[str]:
+    """Those that the user or a batch system has set aside. Others may be a colleague's."""
+    names = (name.strip() for name in os.environ.get(_VISIBLE_GPUS, "").split(","))
+    # CUDA ends the list at an entry that is no GPU, for which people write -1.
+    return list(takewhile(lambda name: name and not name.startswith("-"), names))
+
+
+def _served(
+    function: Callable[[T], R],
+    tasks: Iterable[T],
+    servers: Sequence[tuple[Executor, "RunContext"]],
+    ahead: int,
+) -> Iterator[R]:
+    import cloudpickle
+
+    from corrupt.engine.workers import serve
+
+    pending: deque[tuple[Future[bytes], int]] = deque()
+    n_bytes = 0
+    for task, (executor, context) in zip(tasks, cycle(servers)):
+        call = cloudpickle.dumps((function, task))
+        pending.append((executor.submit(serve, context, call), len(call)))
+        n_bytes += len(call)
+        while len(pending) > ahead or n_bytes > _BYTES_IN_FLIGHT * len(servers):
+            future, size = pending.popleft()
+            n_bytes -= size
+            yield unpickle(future.result())
+    while pending:
+        yield unpickle(pending.popleft()[0].result())
+
+
+@contextmanager
+def _reporting_deaths() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise WorkerDiedError("a worker died, perhaps for lack of memory; run again") from error
 
 
 def _here(function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:

@@ -112,14 +112,22 @@ def local_workers(n_workers: int | None) -> Executor:
             return _workers[n_workers]
     while _workers:
         _workers.popitem()[1].shutdown()
-    _workers[n_workers] = loky.ProcessPoolExecutor(
+    _workers[n_workers] = new_workers(n_workers)
+    return _workers[n_workers]
+
+
+def new_workers(n_workers: int) -> Executor:
+    """Workers that the caller must shut down."""
+    from joblib.externals import loky
+
+    workers = loky.ProcessPoolExecutor(
         n_workers,
         timeout=_IDLE_S,
         env=_ONE_THREAD,
         initializer=_start_worker,
         initargs=(os.getpid(),),
     )
-    return _workers[n_workers]
+    return cast(Executor, workers)
 
 
 def _start_worker(parent: int) -> None:

@@ -6,11 +6,13 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from scipy.stats import norm
 
 import corrupt
 from corrupt.engine import jobs
+from corrupt.engine.pool import Pool, named_gpus
 from corrupt.evaluation.comparisons import pooled_means
 from corrupt.evaluation.metrics import HEADLINES, Trials, measure
 from corrupt.evaluation.protocol import Protocol, TrialList
@@ -163,6 +165,52 @@ def test_workers_feed_a_device_with_batches_that_change_no_score(table, monkeypa
     assert sum(size >= 6 for size in device.sizes) >= 12
     alone = corrupt.evaluate(table, NOISY, features={"f": Counted()}, **QUICK)
     pd.testing.assert_series_equal(all_scores(fed), all_scores(alone))
+
+
+def _take_a_device(task):
+    started = time.monotonic()
+    time.sleep(0.05)
+    return task, os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"], started, time.monotonic()
+
+
+def test_each_gpu_has_a_process_that_sees_no_other_and_ends_with_its_work():
+    found = list(Pool().on_gpus(_take_a_device, iter(range(40)), ["3", "GPU-a"]))
+    assert [task for task, *_ in found] == list(range(40))
+    processes = {(process, gpu) for _, process, gpu, *_ in found}
+    assert sorted(gpu for _, gpu in processes) == ["3", "GPU-a"]
+    assert not any(psutil.pid_exists(process) for process, _ in processes)
+    assert any(a[2] != b[2] and a[3] < b[3] < a[4] for a in found for b in found)
+
+
+@pytest.mark.parametrize(
+    ("named", "gpus"),
+    [("", []), ("-1", []), ("2", ["2"]), ("0, 3,", ["0", "3"]), ("1,-1,2", ["1"])],
+)
+def test_only_the_gpus_that_were_named_are_taken(monkeypatch, named, gpus):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", named)
+    assert named_gpus() == gpus
+
+
+def test_several_gpus_share_a_pretrained_model_but_not_a_users_object(table, tmp_path, monkeypatch):
+    onnx = pytest.importorskip("onnx")
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 14]>
+        g (float[b, t, 80] x) => (float[b, 80] y)
+        { y = ReduceMax <axes = [1], keepdims = 0> (x) }""")
+    onnx.save(model, tmp_path / "m.onnx")
+    grid = {"features": {"f": f"onnx:{tmp_path / 'm.onnx'},front_end=wespeaker,batch=4"}}
+    alone = corrupt.evaluate(table, NOISY, **grid, **QUICK)
+
+    monkeypatch.setattr(jobs, "_CLIPS_WORTH_WORKERS", 0)
+    monkeypatch.setattr("corrupt.features.onnx.on_gpu", lambda session: True)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    shared, on_gpus = [], Pool.on_gpus
+    monkeypatch.setattr(Pool, "on_gpus", lambda *given: shared.append(given[-1]) or on_gpus(*given))
+    on_two = corrupt.evaluate(table, NOISY, **grid, quality_clips=0, jobs=2)
+    assert shared == [["0", "1"]]
+    pd.testing.assert_series_equal(all_scores(on_two), all_scores(alone))
+
+    corrupt.evaluate(table, NOISY, features=(device := Device()), quality_clips=0, jobs=2)
+    assert len(shared) == 1 and device.processes == {os.getpid()}
 
 
 def test_an_enhancer_takes_batches_and_one_bad_clip_spoils_no_batch(table):
