@@ -1,13 +1,13 @@
 """Audio in memory: one channel of float32 samples, where 1 is full scale."""
 
 import warnings
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from corrupt.audio.lazy import Signal, parts
+from corrupt.audio.lazy import Signal, parts, set_aside
 from corrupt.core.errors import CorruptError
 
 Samples: TypeAlias = NDArray[np.float32]
@@ -47,6 +47,11 @@ class Clip:
     condition: str = "clean"
     targets: dict[str, Samples] = field(default_factory=dict)
     response_delay: int | None = None
+
+
+def waiting(clip: Clip) -> Clip:
+    """The clip for code that only slices it. If it is long, its samples leave the memory."""
+    return replace(clip, samples=cast(Samples, set_aside(clip.samples)))
 
 
 def check_rate(rate: float) -> int:

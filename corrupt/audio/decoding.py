@@ -1,12 +1,13 @@
 """Headers, segments, size limits and errors, shared by the libsndfile and FFmpeg decoders."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from corrupt.audio.clip import Samples, to_samples
+from corrupt.audio.lazy import Signal, joined
 from corrupt.core.errors import CorruptError
 
 MAX_HOURS = 2
@@ -53,18 +54,21 @@ class Segment:
         last = n_samples if self.end_s is None else min(n_samples, to_samples(self.end_s, rate))
         return min(last, to_samples(self.start_s, rate)), last
 
-    def cut(self, blocks: Iterable[Samples], rate: int, channels: int, at: int = 0) -> Samples:
+    def cut(self, blocks: Iterable[Samples], rate: int, channels: int, at: int = 0) -> Signal:
         """The stretch, from blocks of frames × channels that begin at sample `at`."""
         first, last = self.bounds(rate)
-        kept = [np.empty((0, channels), np.float32)]
-        for block in blocks:
-            if at + len(block) > first:
-                kept.append(block[max(0, first - at) : last - at])
-            at += len(block)
-            check_size(min(at, last) - first, rate, channels)
-            if at >= last:
-                break
-        return np.concatenate(kept)
+
+        def inside(at: int) -> Iterator[Samples]:
+            yield np.empty((0, channels), np.float32)
+            for block in blocks:
+                if at + len(block) > first:
+                    yield block[max(0, first - at) : last - at]
+                at += len(block)
+                check_size(min(at, last) - first, rate, channels)
+                if at >= last:
+                    break
+
+        return joined(inside(at))
 
     def check_filled(self, n_samples: int, rate: int) -> None:
         """Refuse a stretch that the file was too short for."""

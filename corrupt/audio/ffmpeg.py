@@ -16,6 +16,8 @@ from corrupt.audio.decoding import (
     check_size,
     damaged,
 )
+from corrupt.audio.lazy import Signal
+from corrupt.core.atomic import NO_SPACE
 from corrupt.core.errors import CorruptError, error_context, require_extra
 
 # FFmpeg is told the container. Left to guess, it would also follow playlists to other places.
@@ -98,7 +100,7 @@ def probe(path: Path, refusal: UnsupportedError) -> Header:
         return Header(track.rate, at + sum(map(len, blocks)), track.channels, track.bits)
 
 
-def read(path: Path, stretch: Segment, refusal: UnsupportedError) -> tuple[Samples, int]:
+def read(path: Path, stretch: Segment, refusal: UnsupportedError) -> tuple[Signal, int]:
     """Frames × channels, and the rate."""
     with _open(path, refusal) as track:
         first, last = stretch.bounds(track.rate, track.stated or 0)
@@ -120,6 +122,8 @@ def _open(path: Path, refusal: UnsupportedError) -> Iterator[_Track]:
                 with av.open(file, format=demuxer, metadata_errors="ignore") as container:
                     yield _Track(container, demuxer)
             except (av.FFmpegError, OSError) as error:
+                if error.errno in NO_SPACE:  # for a long clip's temporary file
+                    raise
                 raise damaged(str(error.strerror).lower()) from error
 
 

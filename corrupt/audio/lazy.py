@@ -3,12 +3,17 @@
 Short audio is computed at once and is a plain array. Code that only slices serves both.
 """
 
-from collections.abc import Callable, Iterator
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from corrupt.core.atomic import naming_full_disk
 
 LONG_CLIP_SAMPLES = 10_000_000
 """Beyond this, no version of a clip is kept in memory in the hope of using it again."""
@@ -33,10 +38,10 @@ class Lazy:
         if stop - start <= 2 * _PART:
             return self.stretch(start, stop)
         like = self[:0]
-        joined = np.empty((stop - start, *like.shape[1:]), like.dtype)
-        for part in spans(len(joined)):
-            joined[part] = self.stretch(start + part.start, start + part.stop)
-        return joined
+        out = np.empty((stop - start, *like.shape[1:]), like.dtype)
+        for part in spans(len(out)):
+            out[part] = self.stretch(start + part.start, start + part.stop)
+        return out
 
 
 Signal: TypeAlias = NDArray[Any] | Lazy
@@ -90,6 +95,36 @@ def parts(signal: Signal, size: int = 0) -> Iterator[NDArray[Any]]:
     return (signal[span] for span in spans(len(signal), size))
 
 
+def joined(blocks: Iterable[NDArray[Any]]) -> Signal:
+    """One or more consecutive blocks as a signal. A long one lies in a temporary file."""
+    held, n_samples, rest = [], 0, iter(blocks)
+    for block in rest:
+        held.append(block)
+        if is_long(n_samples := n_samples + len(block)):
+            return _on_disk(chain(held, rest), like=block[:1].copy())
+    return np.concatenate(held)
+
+
+def set_aside(samples: NDArray[Any]) -> Signal:
+    """Samples that must wait while others are made. Long ones wait in a temporary file."""
+    return joined(parts(samples)) if is_long(len(samples)) else samples
+
+
+def _on_disk(blocks: Iterable[NDArray[Any]], like: NDArray[Any]) -> Lazy:
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the signal)
+
+    def stretch(start: int, stop: int) -> NDArray[Any]:
+        file.seek(start * like.nbytes)
+        values = np.fromfile(file, like.dtype, (stop - start) * like.size)
+        return values.reshape(-1, *like.shape[1:])
+
+    weakref.finalize(stretch, file.close)
+    with naming_full_disk(tempfile.gettempdir()):
+        file.writelines(block.tobytes() for block in blocks)
+        file.flush()
+    return Lazy(file.tell() // like.nbytes, stretch)
+
+
 def overlapping(
     compute: Callable[[slice], NDArray[Any]], n_samples: int, overlap: int
 ) -> NDArray[np.float32]:
@@ -97,12 +132,12 @@ def overlapping(
 
     Each stretch starts two overlaps early: one to settle in, and one to fade over from the last.
     """
-    joined = np.empty(n_samples, np.float32)
+    out = np.empty(n_samples, np.float32)
     for span in spans(n_samples):
         start, fading = (max(0, span.start - n * overlap) for n in (2, 1))
         made = compute(slice(start, span.stop))
         fade = np.linspace(0, 1, span.start - fading, dtype=np.float32)
-        joined[fading : span.start] *= 1 - fade
-        joined[fading : span.start] += fade * made[fading - start : span.start - start]
-        joined[span] = made[span.start - start :]
-    return joined
+        out[fading : span.start] *= 1 - fade
+        out[fading : span.start] += fade * made[fading - start : span.start - start]
+        out[span] = made[span.start - start :]
+    return out

@@ -17,7 +17,7 @@ from corrupt.audio.decoding import (
     check_size,
     damaged,
 )
-from corrupt.audio.lazy import LONG_CLIP_SAMPLES, Lazy, Signal
+from corrupt.audio.lazy import Lazy, Signal, is_long, joined, spans
 from corrupt.core.errors import CorruptError
 
 _DEEP = {"PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32"}
@@ -71,15 +71,18 @@ def probe(path: str) -> Header:
 
 
 def read(path: str, stretch: Segment) -> tuple[Signal, int]:
-    """Frames × channels, and the rate. A long lossless file is read as its frames are asked for."""
+    """Frames × channels, and the rate. A long file is read as its frames are asked for."""
     with _open(path) as file:
         rate = file.samplerate
         if not _states_length(file, path) or not file.can_seek():
             return stretch.cut(_blocks(file, path), rate, file.channels), rate
         first, last = stretch.bounds(rate, file.frames)
         check_size(last - first, rate, file.channels)
-        if last - first <= LONG_CLIP_SAMPLES or file.format in _LOSSY:
+        if not is_long(last - first):
             return _exactly(file, first, last), rate
+        if file.format in _LOSSY:  # whose samples depend on where the decoder started
+            _go_to(file, first)
+            return joined(_next(file, s.stop - s.start) for s in spans(last - first)), rate
 
     def frames(start: int, stop: int) -> Samples:
         with _open(path) as again:
@@ -115,14 +118,21 @@ def _states_length(file: _File, path: str) -> bool:
 
 
 def _exactly(file: _File, first: int, last: int) -> Samples:
-    if first == last:
-        return file.take(0)
+    if first < last:
+        _go_to(file, first)
+    return _next(file, last - first)
+
+
+def _go_to(file: _File, first: int) -> None:
     lossy = file.format in _LOSSY
-    start = max(0, first - to_samples(PRE_ROLL_S, file.samplerate)) if lossy else first
-    if start:
+    if start := max(0, first - to_samples(PRE_ROLL_S, file.samplerate)) if lossy else first:
         file.seek(start)
-    frames = file.take(last - start)[first - start :]
-    if len(frames) < last - first:
+    if start < first:
+        file.take(first - start)
+
+
+def _next(file: _File, n_samples: int) -> Samples:
+    if len(frames := file.take(n_samples)) < n_samples:
         raise damaged(f"it ends before the {file.frames / file.samplerate:.2f} s that it states")
     return frames
 

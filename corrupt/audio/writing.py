@@ -9,7 +9,7 @@ import soundfile
 from numpy.typing import ArrayLike, NDArray
 
 from corrupt.audio.clip import Samples, as_samples
-from corrupt.audio.lazy import Signal, pointwise, whole
+from corrupt.audio.lazy import Signal, parts, pointwise, whole
 from corrupt.audio.levels import peak
 from corrupt.core.atomic import write_atomically
 from corrupt.core.errors import CorruptError, error_context
@@ -39,7 +39,12 @@ def encode(pcm: NDArray[Any], rate: int, format: str) -> bytes:
     file = io.BytesIO()
     subtype = "PCM_16" if pcm.dtype == np.int16 else "PCM_24"
     level = 0 if format == "flac" else None  # higher levels save 3% at most
-    soundfile.write(file, pcm, rate, subtype, format=format, compression_level=level)
+    n_channels = 1 if pcm.ndim == 1 else pcm.shape[1]
+    with soundfile.SoundFile(
+        file, "w", rate, n_channels, subtype, format=format, compression_level=level
+    ) as sound:
+        for part in parts(pcm):  # soundfile copies all that it is given at once
+            sound.write(part)
     return file.getvalue()
 
 

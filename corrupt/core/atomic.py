@@ -25,12 +25,22 @@ def atomic_path(path: Path, staging: Path | None = None) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
     partial = _partial_in(staging or folder)
     try:
-        yield partial
-        partial.replace(path)
-    except BaseException as error:
+        with naming_full_disk(path):
+            yield partial
+            partial.replace(path)
+    except BaseException:
         partial.unlink(missing_ok=True)
-        if isinstance(error, OSError) and error.errno in NO_SPACE:
-            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
+
+
+@contextmanager
+def naming_full_disk(place: Path | str) -> Iterator[None]:
+    """Have an error for lack of space name the place that was written to."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            raise OSError(error.errno, os.strerror(error.errno), str(place)) from error
         raise
 
 

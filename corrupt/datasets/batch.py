@@ -1,15 +1,15 @@
 """Processing an audio file into another."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from corrupt.audio.clip import Clip, Samples
-from corrupt.audio.lazy import Signal, pointwise, whole
+from corrupt.audio.clip import Clip, waiting
+from corrupt.audio.lazy import Signal, pointwise, set_aside
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.audio.reading import probe, read
 from corrupt.audio.writing import format_of, to_pcm
@@ -94,10 +94,13 @@ class Batch:
         channel: int | None = None,
     ) -> _Made:
         header = probe(source)
-        channels: Iterable[int | None] = [channel if self.channel is None else self.channel]  # type: ignore[list-item]
-        if self.channel == "each":
-            channels = range(header.channels)
-        clips = [self._process(source, key, start_s or 0.0, end_s, index) for index in channels]
+        chosen = channel if self.channel is None else self.channel
+        channels = range(header.channels) if chosen == "each" else [chosen]
+        clips: list[Clip] = []
+        for index in channels:
+            if clips:
+                clips[-1] = waiting(clips[-1])
+            clips.append(self._process(source, key, start_s or 0.0, end_s, index))
         rate, cells = clips[0].rate, {"condition": clips[0].record.get("chain", "")}
         if "response" in self.targets:
             cells["response_delay"] = clips[0].response_delay
@@ -105,7 +108,7 @@ class Batch:
         records = [{**clip.record, "bits": bits} for clip in clips]
         pcm = to_pcm(_interleaved([clip.samples for clip in clips]), bits)
         targets = {
-            target: whole(_interleaved([clip.targets[target] for clip in clips]))
+            target: _interleaved([set_aside(clip.targets[target]) for clip in clips])
             for target in self.targets
         }
         del clips  # a long clip's floats make room for its file
@@ -126,7 +129,7 @@ class Batch:
         return replace(clip, samples=samples, record=record)
 
 
-def _interleaved(channels: Sequence[Samples]) -> Signal:
+def _interleaved(channels: Sequence[Signal]) -> Signal:
     if len(channels) == 1:
         return channels[0]
     return pointwise(lambda *pieces: np.stack(pieces, axis=1), *channels)

@@ -9,7 +9,8 @@ import soundfile
 from numpy.typing import NDArray
 
 from corrupt.audio.clip import Samples, from_pcm
-from corrupt.audio.levels import FULL_SCALE
+from corrupt.audio.lazy import Signal, parts, pointwise, whole
+from corrupt.audio.levels import headroom_gain
 from corrupt.audio.writing import encode, to_pcm
 from corrupt.core.ownership import OwnedFiles
 from corrupt.manifests.names import TARGETS_FOLDER, without_suffix
@@ -19,7 +20,7 @@ TargetFiles: TypeAlias = dict[str, tuple[str, bytes]]
 
 
 def target_files(
-    targets: Mapping[str, Samples], mixture: NDArray[Any], rate: int, name: str, bits: int
+    targets: Mapping[str, Signal], mixture: NDArray[Any], rate: int, name: str, bits: int
 ) -> TargetFiles:
     """The files of a clip's targets.
 
@@ -32,16 +33,19 @@ def target_files(
     """
     step = np.float32(2.0 ** (1 - bits))
     rounded = {
-        target: samples if target == "response" else np.rint(samples / step) * step
+        target: pointwise(lambda some: np.rint(some / step) * step, samples)
         for target, samples in targets.items()
+        if target != "response"
     }
     if {"speech", "noise"} <= set(rounded):
-        rounded["noise"] = from_pcm(mixture) - rounded["speech"]
+        rounded["noise"] = pointwise(
+            lambda pcm, speech: from_pcm(pcm) - speech, mixture, rounded["speech"]
+        )
     files = {}
-    for target, samples in rounded.items():
+    for target, samples in {**targets, **rounded}.items():
         # Speech can exceed full scale where the noise pulls the mixture back.
-        if target == "response" or samples.max() > FULL_SCALE or samples.min() < -1:
-            format, content = "wav", _float_wav(samples, rate)
+        if target == "response" or any(headroom_gain(part) < 1 for part in parts(samples)):
+            format, content = "wav", _float_wav(whole(samples), rate)
         else:
             format = name.rpartition(".")[2]
             content = encode(to_pcm(samples, bits), rate, format)

@@ -1,7 +1,7 @@
 """A band-pass filter."""
 
 from functools import cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ _ORDER = 4
 
 class BandPass(Enhancer):
     """Keep one band, with the slopes of a fourth-order Butterworth filter and no delay."""
+
+    only_slices: ClassVar[bool] = True
 
     low_hz: float = Field(100.0, ge=10, le=MAX_RATE, description="Lower edge, at −3 dB.")
     high_hz: float = Field(4000.0, gt=0, le=MAX_RATE, description="Upper edge, at −3 dB.")

@@ -41,6 +41,8 @@ class Enhancer(Component):
 
     in_stretches: ClassVar[bool] = False
     """Whether a long clip is enhanced in overlapping stretches, which bounds its memory."""
+    only_slices: ClassVar[bool] = False
+    """Whether `enhance` takes the samples in slices, so that a long clip may lie on disk."""
 
     mix: float = Field(0.0, ge=0, le=1, description="Share of the input that is added back.")
 
@@ -124,7 +126,7 @@ class Enhancer(Component):
         enhanced = fit_length(enhanced, n_samples)
         if not is_finite(enhanced):
             raise ClipError(f"{self} gave NaN or infinite samples")
-        if not self._input_share or np.may_share_memory(enhanced, clip.samples):
+        if not self._input_share or np.may_share_memory(enhanced, clip.samples[:1]):
             return self.mixed(clip.samples, enhanced)
         for span in spans(n_samples):  # in place, as a long clip has no room for a third copy
             enhanced[span] = self.mixed(clip.samples[span], enhanced[span])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import PrivateAttr, model_validator
 
-from corrupt.audio.clip import Clip, Samples
+from corrupt.audio.clip import Clip, Samples, waiting
 from corrupt.core.component import Component, Sources
 from corrupt.core.errors import CorruptError
 from corrupt.core.notation import split_chain, split_joined
@@ -95,6 +95,9 @@ class InSeries(Enhancer):
 
 
 def _through(members: Sequence[Enhancer], clip: Clip, reference: Samples | None) -> Clip:
-    for member in members:
+    for place, member in enumerate(members):
+        # The input is the caller's, and a long clip has no room for two more versions.
+        if place and (member.in_stretches or (member.only_slices and not member.is_users_class)):
+            clip = waiting(clip)
         clip = replace(clip, samples=member.run(clip, reference))
     return clip

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Annotated, TypeAlias
+from typing import Annotated, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ Smoothing = Annotated[
 
 class SpectralEnhancer(Enhancer):
     """Tracks the noise in each bin of the short-time spectrum, and turns noisy bins down."""
+
+    only_slices: ClassVar[bool] = True
 
     floor_db: float = Field(-18.0, ge=-100, le=0, description="Lowest gain of a bin, in dB.")
 

@@ -1,15 +1,19 @@
 """Audio that is worked on in stretches comes out as that which is held whole, in less memory."""
 
+import tempfile
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from typer.testing import CliRunner
 
 import corrupt
-from corrupt.audio import lazy, sndfile
+from corrupt.audio import lazy
 from corrupt.audio.reading import read
 from corrupt.audio.writing import to_pcm
+from corrupt.cli import app
 from corrupt.datasets.batch import Batch
 from corrupt.datasets.signatures import samples_fingerprint
 from corrupt.enhancers import stft
@@ -20,8 +24,7 @@ RATE = 16000
 @pytest.fixture
 def make_long(monkeypatch):
     def make(part=8192):
-        for module in (lazy, sndfile):
-            monkeypatch.setattr(module, "LONG_CLIP_SAMPLES", 2 * part)
+        monkeypatch.setattr(lazy, "LONG_CLIP_SAMPLES", 2 * part)
         monkeypatch.setattr(lazy, "_PART", part)
         monkeypatch.setattr(stft, "_FRAMES_AT_ONCE", 70)
 
@@ -85,10 +88,73 @@ def test_a_long_file_is_read_and_rounded_in_stretches(make_long, tmp_path, suffi
     assert samples_fingerprint(read(path)[0]) == pytest.approx(fingerprint, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["chain", "wiener", "peak_norm"])
-def test_a_long_file_is_held_little_more_than_twice(make_long, tmp_path, name):
-    samples = _bursts(3_000_000)
-    soundfile.write(tmp_path / "in.wav", np.column_stack([samples, samples]), RATE, "PCM_24")
+def _save_lossy(path, frames):
+    if path.suffix != ".m4a":
+        soundfile.write(path, frames, RATE)
+        return
+    av = pytest.importorskip("av")
+    with av.open(path, "w") as container:
+        stream = container.add_stream("aac", RATE, layout="stereo")
+        frame = av.AudioFrame.from_ndarray(frames.T.copy(), "fltp", "stereo")
+        frame.rate = RATE
+        container.mux([*stream.encode(frame), *stream.encode()])
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "ogg", "m4a"])
+@pytest.mark.parametrize("stretch", [(), (1.3, 24)])
+def test_a_long_lossy_file_gives_the_same_samples_and_is_held_once(
+    make_long, tmp_path, suffix, stretch
+):
+    _save_lossy(path := tmp_path / f"in.{suffix}", _bursts(400_000)[:, None] * np.float32([0.5, 1]))
+    held = read(path, *stretch)[0]
+    make_long()
+    tracemalloc.start()
+    spared = read(path, *stretch)[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(spared, held)
+    assert peak < 1.5 * held.nbytes
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "m4a"])
+def test_a_full_temporary_folder_is_named_and_the_file_is_not_blamed(
+    make_long, monkeypatch, tmp_path, suffix
+):
+    _save_lossy(path := tmp_path / f"in.{suffix}", _bursts(50_000)[:, None] * np.float32([0.5, 1]))
+    make_long()
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Path("/dev/full").open("r+b", 0))  # noqa: SIM115
+    with pytest.raises(OSError, match="No space") as raised:
+        read(path)
+    assert raised.value.filename == tempfile.gettempdir()
+
+
+@pytest.mark.parametrize(
+    "series", ["band_pass wiener:mix=0.3 peak_norm", "peak_norm none python:numpy.flipud logmmse"]
+)
+def test_a_series_on_a_long_clip_is_its_members_in_turn(make_long, series):
+    make_long()
+    expected = samples = _bursts(50_001)
+    for member in series.split():
+        expected = corrupt.enhancer(member)(expected, RATE)
+    np.testing.assert_array_equal(corrupt.enhancer(series)(samples, RATE), expected)
+
+
+def test_each_channel_of_a_long_file_and_its_targets_come_out_the_same(make_long, tmp_path):
+    soundfile.write(tmp_path / "in.wav", _bursts(50_001)[:, None] * np.float32([0.5, 1, 2]), RATE)
+    options = ["clipping:0.1", "gain:-3", "--channel=each", "--targets=dry", "--jobs=1"]
+    for folder in ("held", "spared"):
+        arguments = ["apply", str(tmp_path / "in.wav"), str(tmp_path / folder), *options]
+        assert CliRunner().invoke(app, arguments).exit_code == 0
+        make_long()
+    for name in ("in.wav", "targets/dry/in.wav"):
+        assert (tmp_path / "held" / name).read_bytes() == (tmp_path / "spared" / name).read_bytes()
+
+
+@pytest.mark.parametrize("channel", [None, "each"])
+@pytest.mark.parametrize("name", ["chain", "wiener", "peak_norm", "band_pass wiener peak_norm"])
+def test_a_long_file_is_held_little_more_than_twice(make_long, tmp_path, name, channel):
+    samples, subtype = _bursts(3_000_000), "PCM_16" if channel else "PCM_24"
+    soundfile.write(tmp_path / "in.wav", np.column_stack([samples, samples]), RATE, subtype)
     soundfile.write(tmp_path / "hum.wav", samples[:7001], RATE)
     soundfile.write(tmp_path / "echo.wav", samples[:7001] * 0.999 ** np.arange(7001), RATE)
     steps = "mask:n95 rir:echo room:random,rt60=0.2 noise:hum,snr=5 handset:g712"
@@ -103,7 +169,7 @@ def test_a_long_file_is_held_little_more_than_twice(make_long, tmp_path, name):
     work(corrupt.Clip(samples[:RATE], RATE))  # imports and compiles
     tracemalloc.start()
     try:
-        Batch(work).file(tmp_path / "in.wav", tmp_path / "out.wav")
+        Batch(work, channel).file(tmp_path / "in.wav", tmp_path / "out.wav")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
