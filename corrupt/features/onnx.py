@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from corrupt.core.errors import CorruptError, require_extra
-from corrupt.features.fbank import Fbank
 from corrupt.features.onnx_sessions import fits, on_gpu, open_session
 from corrupt.features.pretrained import FILTERBANKS, Pretrained
 
@@ -55,7 +54,7 @@ class Onnx(Pretrained):
         require_extra(self.extra, "onnxruntime")
         session = self._session()
         front_end = self._front_end(session)
-        axes = [] if front_end == "waveform" else [Fbank().bands]
+        axes = [] if front_end == "waveform" else [FILTERBANKS[front_end].bands]
         shapes = [node.shape for node in session.get_inputs()]
         if len(shapes) != 1 or not fits(shapes[0], [1, None, *axes]):
             raise CorruptError(
@@ -71,7 +70,7 @@ class Onnx(Pretrained):
 
     @property
     def input_kind(self) -> str:
-        return self._front_end(self._session())
+        return self.front_end or self._front_end(self._session())
 
     @property
     def batch_size(self) -> int:

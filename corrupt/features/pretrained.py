@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +15,9 @@ from corrupt.features.hub import HubModel
 
 MODEL_RATE = 16000
 # From WeSpeaker's infer_onnx.py and 3D-Speaker's processor.py.
-FILTERBANKS: dict[str, dict[str, Any]] = {
-    "wespeaker": {"window": "hamming", "scale": 32768},
-    "3dspeaker": {"window": "povey", "scale": 1},
+FILTERBANKS = {
+    "wespeaker": Fbank(window="hamming", scale=32768),
+    "3dspeaker": Fbank(window="povey", scale=1),
 }
 _GPU_BATCH = 32
 _SHORTEST_S = 0.1  # the networks pool over time, and need a few frames left after their strides
@@ -70,7 +69,7 @@ def network_input(kind: str, clip: Clip) -> NDArray[np.float32]:
             raise ClipError("no speech was found: the clip is silent")
         values = resample(clip.samples, clip.rate, MODEL_RATE)
         if kind != "waveform":
-            values = Fbank(**FILTERBANKS[kind]).measure(values, MODEL_RATE)
+            values = FILTERBANKS[kind].measure(values, MODEL_RATE)
             values -= values.mean(axis=0)
         measured[kind] = values
     return measured[kind]

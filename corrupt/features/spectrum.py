@@ -1,7 +1,7 @@
 """Features that start from the energies of a filter bank."""
 
 from functools import cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,14 @@ from corrupt.features.framing import Matrix, SpectralFeature, hamming
 class BankFeature(SpectralFeature):
     """A feature of the power spectrum, summed in bands up to half the rate."""
 
+    within_frames: ClassVar[bool] = False
+    """Whether each frame loses its mean and is pre-emphasised by itself."""
+
     bands: int = Field(40, description="Number of filters", ge=2, le=256)
+
+    def taper(self, length: int) -> Samples:
+        """The window on a frame."""
+        return hamming(length)
 
     def energies(self, samples: Samples, rate: int, bank: Bank, low_hz: float = 0) -> Matrix:
         """Frames × bands."""
@@ -25,9 +32,9 @@ class BankFeature(SpectralFeature):
         grid = self.grid(rate)
         size = fft_size(grid.length)
         weights, reach = sample_bank(bank, self.bands, low_hz, rate, size)
-        window, (roots, rows) = hamming(grid.length), fft_tables(size)
-        factor = float(self.preemphasis)
-        return band_energies(samples, factor, window, grid.hop, weights, reach, roots, rows)
+        window, (roots, rows) = self.taper(grid.length), fft_tables(size)
+        emphasis = float(self.preemphasis), self.within_frames
+        return band_energies(samples, *emphasis, window, grid.hop, weights, reach, roots, rows)
 
 
 class CepstralFeature(BankFeature):

@@ -32,6 +32,7 @@ def fft_tables(size: int) -> tuple[NDArray[np.complex64], NDArray[np.intp]]:
 def band_energies(
     samples: Samples,
     preemphasis: float,
+    within_frames: bool,
     window: NDArray[np.float32],
     hop: int,
     weights: Matrix,
@@ -41,7 +42,8 @@ def band_energies(
 ) -> Matrix:
     """Each frame's power spectrum times `weights` (bins × bands), as frames × bands.
 
-    Bin k has weight only in the bands from `reach[k, 0]` up to `reach[k, 1]`.
+    Bin k has weight only in the bands from `reach[k, 0]` up to `reach[k, 1]`. With
+    `within_frames`, each frame loses its mean and is then pre-emphasised by itself, as in Kaldi.
     """
     n_frames, n_bands = 1 + (len(samples) - len(window)) // hop, weights.shape[1]
     energies = np.empty((n_frames, n_bands), np.float32)
@@ -49,10 +51,13 @@ def band_energies(
     stretch = np.empty(phases.size, np.float32)
     block = np.empty((len(rows), 2 * LANES), np.float32)
     bands = np.empty((n_bands, LANES), np.float32)
+    factor = np.float32(preemphasis)
     for first in range(0, n_frames, LANES):
-        _emphasise(samples, first * hop, np.float32(preemphasis), stretch)
+        _emphasise(samples, first * hop, factor, stretch)
         _transpose(stretch.reshape(-1, hop), phases)
         _apply_window(phases, window, block.reshape(-1, LANES))
+        if within_frames:
+            _isolate_frames(samples[first * hop :], hop, factor, window, block.reshape(-1, LANES))
         _transform(block, roots)
         _sum_bands(block, roots, rows, weights, reach, bands)
         _transpose(bands, energies[first : first + LANES])
@@ -87,6 +92,25 @@ def _apply_window(phases: Matrix, window: NDArray[np.float32], out: Matrix) -> N
             for lane in range(out.shape[1]):
                 out[n, lane] = weight * phases[phase, skipped + lane]
     out[len(window) :] = 0
+
+
+@kernel
+def _isolate_frames(
+    samples: Samples, hop: int, factor: np.float32, window: NDArray[np.float32], out: Matrix
+) -> None:
+    """Take from emphasised and windowed frames their means, and their link to the sample before."""
+    offsets = np.zeros(LANES, np.float32)
+    for lane in range(min(LANES, 1 + (len(samples) - len(window)) // hop)):
+        frame, total = samples[lane * hop : lane * hop + len(window)], 0.0
+        for n in range(len(frame)):
+            total += frame[n]
+        mean = np.float32(total / len(frame))
+        offsets[lane] = mean - factor * mean
+        out[0, lane] = window[0] * (frame[0] - factor * frame[0])
+    for n in range(len(window)):
+        weight = window[n]
+        for lane in range(out.shape[1]):
+            out[n, lane] -= weight * offsets[lane]
 
 
 @kernel

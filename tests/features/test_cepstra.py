@@ -82,8 +82,9 @@ def test_gammatone_bank_matches_scipy(band, centre_hz):
     [(16000, "povey", 1), (16000, "hamming", 32768), (8000, "povey", 32768)],
 )
 @pytest.mark.usefixtures("data")
-def test_fbank_matches_kaldi(speech, rate, window, scale):
-    x = resample(speech, 16000, rate)
+@pytest.mark.parametrize("offset", [0, 1 / 64])
+def test_fbank_matches_kaldi(speech, rate, window, scale, offset):
+    x = np.pad(resample(speech, 16000, rate), 2000) + np.float32(offset)
     options = knf.FbankOptions()
     options.frame_opts.dither, options.frame_opts.samp_freq = 0, rate
     options.frame_opts.window_type, options.mel_opts.num_bins = window, 80
