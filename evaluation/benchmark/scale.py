@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import soundfile
 import soxr
 from ruamel.yaml import YAML
 
+import corrupt
 from corrupt.pipeline.scaffold import init_project
-from evaluation.benchmark.case import Inputs
+from evaluation.benchmark.case import RATE, Inputs
 from evaluation.benchmark.cases import chains, manifests
 from evaluation.benchmark.cases.pipeline import small_split
 from evaluation.benchmark.page import Table, figure
@@ -28,7 +30,7 @@ _SYSTEMS = {
 
 
 def measure(inputs: Inputs) -> Table:
-    parts = (corpus_sizes, grid_sizes, default_study, many_files, long_files)
+    parts = (corpus_sizes, grid_sizes, default_study, many_speakers, many_files, long_files)
     rows = [
         [name, figure(used.seconds), f"{used.peak_mb:,}", change]
         for part in parts
@@ -68,6 +70,17 @@ def default_study(inputs: Inputs) -> Iterator[Row]:
         full = _repro(project := _project(inputs, small_split(inputs, n_tests=4)))
         yield "The default study, on four test clips a speaker", full, ""
         yield _one_more_snr(project, full)
+
+
+def many_speakers(inputs: Inputs) -> Iterator[Row]:
+    sizes = (4, 8) if inputs.tiny else (1200, 4000)
+    options = ["--condition=clean", "--feature=mfcc", "--classifier=gmm_ubm", "--quality-clips=0"]
+    few, many = (
+        usage_of(["corrupt", "evaluate", _crowd(inputs, n), f"of-{n}", *options], inputs.scratch)
+        for n in sizes
+    )
+    yield "`gmm_ubm` on 1,200 speakers, with a test clip of 2 s each", few, ""
+    yield "On 4,000, which is 11× the trials", many, _growth(few, many)
 
 
 def many_files(inputs: Inputs) -> Iterator[Row]:
@@ -127,6 +140,22 @@ def _corpus(inputs: Inputs, times: int) -> Path:
             shifted = 0.9 * soxr.resample(samples, rate, rate * 1.03 ** ((copy + 5) % 10 - 5))
             soundfile.write(session / f"{name}-{chapter}-{number}.flac", shifted, rate)
     return folder
+
+
+def _crowd(inputs: Inputs, n_speakers: int) -> Path:
+    """A table of speakers whose clips are tenths of a second of real speech, drawn at random."""
+    tenths = inputs.speech(600).reshape(-1, RATE // 10)
+    rng, rows = np.random.default_rng(0), []
+    n_background = n_speakers if inputs.tiny else 300
+    splits = [["background"]] * n_background + [["enrol", "test"]] * n_speakers
+    (folder := inputs.scratch / f"{n_speakers}-speakers").mkdir()
+    for speaker, their_splits in enumerate(splits):
+        for split in their_splits:
+            samples = rng.choice(tenths, 20).ravel()
+            corrupt.write(folder / (name := f"{speaker}-{split}.wav"), samples, RATE)
+            rows.append({"path": name, "speaker": f"s{speaker}", "session": name, "split": split})
+    pd.DataFrame(rows).to_csv(table := folder / "table.csv", index=False)
+    return table
 
 
 def _project(inputs: Inputs, corpus: Path, **keys: Any) -> Path:
