@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from corrupt import __version__
 from corrupt.core.checksums import digest
 from corrupt.core.component import Component
@@ -47,7 +49,9 @@ def provenance(plan: Plan, corpus: Corpus) -> dict[str, Any]:
         },
         "trials": {
             "digest": trials_digest(
-                trials.models[trials.model], trials.tests[trials.test], trials.target
+                pd.Categorical(trials.models)[trials.model],
+                pd.Categorical(trials.tests)[trials.test],
+                trials.target,
             ),
             "count": len(trials.target),
             "targets": int(trials.target.sum()),

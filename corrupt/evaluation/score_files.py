@@ -81,11 +81,11 @@ class ScoreFile:
         """The scored trials, and `n_failed`, `n_spoof` and `trials_digest`."""
         table, n_spoof, _ = self._table
         trials = self._labelled(table)
-        tests = table["test"].str.removesuffix(":a")
+        enrol, test = map(pd.Categorical, (table["enrol"], table["test"].str.removesuffix(":a")))
         return trials, {
             "n_failed": int(np.isnan(trials.scores).sum()),
             "n_spoof": n_spoof,
-            "trials_digest": trials_digest(table["enrol"].tolist(), tests.tolist(), trials.target),
+            "trials_digest": trials_digest(enrol, test, trials.target),
         }
 
     def _decisions_for(self, tested: "ScoreFile", false_alarm: float) -> Decisions:

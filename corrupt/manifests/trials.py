@@ -1,11 +1,11 @@
 """Lists of verification trials, and the clips that their models are enrolled on."""
 
 import hashlib
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from corrupt.core.errors import CorruptError, error_context
 from corrupt.core.text_columns import TEXT
@@ -86,21 +86,24 @@ def enrolment_of(
     )
 
 
-def trials_digest(enrol: Iterable[object], test: Iterable[object], target: Iterable[object]) -> str:
+def trials_digest(
+    enrol: "pd.Categorical[str]", test: "pd.Categorical[str]", target: ArrayLike
+) -> str:
     """A short name for a list of trials, whatever their order and the suffixes of their files.
 
-    >>> trials_digest("ab", "xy", [1, 0]) == trials_digest("ba", ["y.wav", "x.wav"], [False, True])
+    >>> ab, ba, xy, yx = map(pd.Categorical, (["a", "b"], ["b", "a"], ["x", "y"], ["y.wav", "x"]))
+    >>> trials_digest(ab, xy, [1, 0]) == trials_digest(ba, yx, [False, True])
     True
     """
     checksum = hashlib.sha256()
     numbers = np.zeros(1, np.int64)
     for names in (enrol, test):
-        codes, distinct = pd.factorize(np.array(list(names), object))
+        codes, distinct = pd.factorize(names)
         stems = np.array([without_audio_suffix(str(name)) for name in distinct], object)
         ranks, ordered = pd.factorize(stems, sort=True)
         checksum.update("\n".join(ordered).encode() + b"\0")
         numbers = numbers * len(ordered) + ranks[codes]
-    checksum.update(np.sort(2 * numbers + np.array(list(target), bool)).astype("<i8").tobytes())
+    checksum.update(np.sort(2 * numbers + np.asarray(target, bool)).astype("<i8").tobytes())
     return checksum.hexdigest()[:16]
 
 

@@ -11,7 +11,7 @@ from corrupt.metrics.intervals import Estimate, reciprocal
 from corrupt.metrics.roc import Ranking
 from corrupt.metrics.trials import Trials
 
-_MAX_DENSE_SPEAKERS = 2048
+_SMALL_MATRIX = 2048**2
 
 
 class ResampledTrials:
@@ -72,7 +72,7 @@ class ResampledTrials:
     def _others(self, chosen: NDArray[np.bool_]) -> NDArray[Any]:
         """The weight of some non-target trials in each resample."""
         n, sides = self._trials.n_speakers, (self._first[chosen], self._second[chosen])
-        if n <= _MAX_DENSE_SPEAKERS:
+        if n * n <= max(_SMALL_MATRIX, 4 * len(sides[0])):
             pairs = np.bincount(sides[0] * n + sides[1], minlength=n * n).reshape(n, n)
         else:
             pairs = scipy.sparse.csr_array((np.ones(len(sides[0])), sides), shape=(n, n))

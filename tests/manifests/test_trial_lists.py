@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from corrupt.core.errors import CorruptError
-from corrupt.manifests.trials import enrolment_of, read_trials
+from corrupt.manifests.trials import enrolment_of, read_trials, trials_digest
 
 IDS = ["wav/id1/a-b/00001", "wav/id1/c_d/00001", "wav/id2/e/00002"]
 MANIFEST = pd.DataFrame(
@@ -124,3 +124,10 @@ def test_names_that_are_numbers_or_look_like_a_header(tmp_path):
         (tmp_path / "t").write_text(text)
         read = read_trials(tmp_path / "t", manifest)
         assert read["enrol"].tolist() == ["84" if "84" in text else "utt1"]
+
+
+def test_the_digest_of_trials_is_the_one_in_stored_results_whatever_names_go_unused():
+    enrol = pd.Categorical(["ann", "bob", "ann"], ["zoe", "bob", "ann"])
+    assert (
+        trials_digest(enrol, pd.Categorical(["x.wav", "y", "y"]), [1, 0, 0]) == "eaac8d4e5a936a42"
+    )

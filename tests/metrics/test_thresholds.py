@@ -12,6 +12,7 @@ from corrupt.evaluation.metrics import Trials, measure
 from corrupt.metrics.calibration import Calibration
 from corrupt.metrics.costs import Costs
 from corrupt.metrics.thresholds import Decisions, error_rates, false_alarm_threshold
+from corrupt.metrics.verification import ResampledTrials
 
 
 def gaussian_trials(seed, n_speakers=40, n_clips=30, gap=3.0, shift=0.0, speaker_effect=0.0):
@@ -138,3 +139,17 @@ def test_a_score_file_is_calibrated_on_another(tmp_path, capsys):
         score.command(tested, calibration=write_scores(tmp_path / "c", dev, "b"))
     with pytest.raises(CorruptError, match="is a fraction"):
         score.command(tested, false_alarm=1)
+
+
+@pytest.mark.parametrize(("n_speakers", "n_trials"), [(9, 300), (2100, 5000), (2100, 1_200_000)])
+def test_a_resampled_false_alarm_counts_once_for_each_pair_of_copies(n_speakers, n_trials):
+    rng = np.random.default_rng(0)
+    talker, model = rng.integers(n_speakers, size=(2, n_trials))
+    model[:20] = talker[:20]
+    scores, target = rng.normal(size=n_trials), talker == model
+    trials = Trials(scores, target, np.arange(n_trials), talker, model, n_speakers, False)
+    copies = rng.integers(1, 4, (n_speakers, 3), np.int32)
+    fpr, _ = ResampledTrials(trials, copies).at_threshold(1.0)
+    weights = (copies[talker] * copies[model])[~target]
+    expected = (scores[~target] >= 1) @ weights / weights.sum(axis=0)
+    assert [fpr.value, *fpr.replicates] == pytest.approx(expected)
