@@ -30,7 +30,7 @@ COMPONENTS = {
         codec:opus,kbps=12 codec:opus,kbps=12,effort=10 codec:opus,loss=0.1
         codec:mp3,kbps=32,effort=2 codec:g722 codec:g726 codec:aac codec:sbc codec:msbc codec:amr_nb
         codec:amr_wb loudspeaker agc lombard:65 noise:wind,snr=0 events:restaurant,snr=10
-        talker:snr=5 microphone:wireless,device=true""",
+        talker:snr=5 microphone:wireless,device=true measured:{channel}""",
     "enhancer": "peak_norm band_pass spectral_subtraction wiener logmmse wpe lms nlms klms nklms",
     "feature": """
         mfcc mfcc:deltas=2,normalise=warp gtcc pncc logmel fbank lpc dwpd dct pitch tdop
@@ -52,6 +52,8 @@ def measure(inputs: Inputs) -> Table:
     clips = [corrupt.read(source_file(inputs, *size)) for size in SIZES.values()]
     file = source_file(inputs)
     places = {"noises": inputs.data / "noise", "response": inputs.data / RESPONSE}
+    places["channel"] = inputs.scratch / "channel"
+    run("corrupt", "measure", *sorted((inputs.data / "paired").glob("*.flac")), places["channel"])
 
     def evaluation(kind: str, spec: str) -> tuple[float, float]:
         """Its seconds, and those of the audio that a component of this kind gets."""
