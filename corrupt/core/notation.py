@@ -66,6 +66,11 @@ def join_chain(steps: list[str]) -> str:
     return " ".join(shlex.quote(step) if re.search(r"[\s'\"]", step) else step for step in steps)
 
 
+def several_steps(text: str) -> CorruptError:
+    """The error for a whole chain in the place of one step."""
+    return CorruptError(f"'{text}' is several steps; give each as an argument of its own")
+
+
 def split_joined(text: str, is_name: Callable[[str], bool], sign: str = "+") -> list[str]:
     """Split at each `sign` that a known name follows, so that a path may hold one."""
     first, *pieces = text.split(sign)

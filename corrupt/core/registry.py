@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from corrupt.core.component import Component, Sources
 from corrupt.core.errors import CorruptError, describe_error, error_context, unknown
-from corrupt.core.notation import Spec
+from corrupt.core.notation import Spec, several_steps
 
 C = TypeVar("C", bound=Component)
 
@@ -95,6 +95,8 @@ class Registry(Generic[C]):
                 raise CorruptError("python needs a dotted path, as in python:package.module.name")
             target, value = str(value), None
         elif (target := self._entry_points().get(name, "")) == "":
+            if " " in name and all(map(self.knows, name.split())):
+                raise several_steps(name)
             raise unknown(self.noun, name, self.names())
         found = import_object(target)
         if self._is_component(found):
@@ -119,7 +121,17 @@ def import_object(dotted: str) -> Any:
     try:
         return pkgutil.resolve_name(dotted)
     except (Exception, SystemExit) as error:
-        raise CorruptError(f"cannot import {dotted}: {describe_error(error)}") from error
+        reason = describe_error(error) + _cure(dotted, error)
+        raise CorruptError(f"cannot import {dotted}: {reason}") from error
+
+
+def _cure(dotted: str, error: BaseException) -> str:
+    """For the named module itself, and not for one that it imports."""
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    top = dotted.replace(":", ".").partition(".")[0]
+    if missing == top:
+        return f"; put {top}.py in {Path.cwd()}, or install its package"
+    return "; leave out the .py" if missing == f"{top}.py" else ""
 
 
 def _import_from(here: str) -> None:

@@ -1,3 +1,4 @@
+import shlex
 import shutil
 import sys
 
@@ -151,8 +152,10 @@ def test_the_command_enhances_a_file_and_guards_its_inputs(cli, tmp_path):
         "does not use --clean": "out.wav wiener --clean clean.wav",
         "never overwritten": "clean.wav nlms:reference=clean --clean clean.wav",
         "--training": "out.wav mask_detector",
+        "is several steps": "out.wav 'wiener peak_norm'",
     }.items():
-        assert message in cli("enhance", "in.wav", *arguments.split(), cwd=tmp_path, fails=True)
+        words = shlex.split(arguments)
+        assert message in cli("enhance", "in.wav", *words, cwd=tmp_path, fails=True)
 
 
 def test_the_command_pairs_a_folder_with_its_references(cli, tmp_path):
