@@ -18,6 +18,7 @@ from evaluation.benchmark.case import Case, Inputs
 from evaluation.benchmark.page import Table
 
 _AT_LEAST_S, _LONG_S = 0.5, 8.0
+_LONGEST_WARM_UP_S = 60.0  # after an install, a first call can spend 15 s in compiling
 
 
 def cases_of(module: str, pattern: str) -> list[Case]:
@@ -26,13 +27,13 @@ def cases_of(module: str, pattern: str) -> list[Case]:
 
 
 def timed(work: Callable[[], Any], once: bool) -> tuple[float, Any]:
-    """The median seconds after a first call that warms up. Long work is done only once."""
+    """The median seconds after a first call that warms up. Long work is timed only once."""
     times: list[float] = []
     while len(times) < 4 or sum(times[1:]) < _AT_LEAST_S:
         start = time.perf_counter()
         output = work()
         times.append(time.perf_counter() - start)
-        if once or times[-1] > _LONG_S:
+        if once or times[-1] > (_LONG_S if times[1:] else _LONGEST_WARM_UP_S):
             return times[-1], output
     return statistics.median(times[1:]), output
 
