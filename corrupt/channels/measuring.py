@@ -20,8 +20,8 @@ from corrupt.channels.fitting import (
 )
 from corrupt.channels.matching import matching_pieces
 from corrupt.channels.response import from_direct_sound
-from corrupt.channels.takes import MOST_SECONDS, Take, listed, read_takes
-from corrupt.core.errors import CorruptError
+from corrupt.channels.takes import MOST_SECONDS, Take, read_takes
+from corrupt.core.errors import CorruptError, first_few
 from corrupt.core.notation import join_chain
 from corrupt.core.ownership import OwnedFiles
 from corrupt.corruptions.channel import DESCRIPTION, RESPONSE, Channel
@@ -191,7 +191,7 @@ def _coherent(takes: list[Take], notes: list[str]) -> _Found | None:
     tested = check(topped_up(trial, fitted), held)
     whole = trial if is_sweep else fit_coherent(aligned.takes)
     if left_out := sorted({take.name for take in takes} - {take.name for take in aligned.takes}):
-        notes.append(f"Left out, as they do not match the others: {listed(left_out)}.")
+        notes.append(f"Left out, as they do not match the others: {first_few(left_out)}.")
     filled = topped_up(whole, aligned.takes).response
     # With one clock, the recording's own samples are the right instants.
     response, moved_s = from_direct_sound(filled, rate, on_a_tap=bool(aligned.drift))
@@ -209,7 +209,7 @@ def _incoherent(takes: list[Take], notes: list[str], same_talker: bool) -> _Foun
     pieces = matching_pieces(takes)
     if same_words := _seconds(pieces) >= _LEAST_SECONDS:
         if left_out := sorted({take.name for take in takes} - {piece.name for piece in pieces}):
-            notes.append(f"Left out, as their words do not match: {listed(left_out)}.")
+            notes.append(f"Left out, as their words do not match: {first_few(left_out)}.")
     elif same_talker:
         pieces = [take.cut(slice(int(5 * MOST_SECONDS * take.rate))) for take in takes]
         speech, floor = speech_and_floor([piece.recorded for piece in pieces], takes[0].rate)

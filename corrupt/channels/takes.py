@@ -13,7 +13,7 @@ from corrupt.audio.clip import Samples
 from corrupt.audio.filters import resample
 from corrupt.audio.levels import peak, rms_level
 from corrupt.audio.reading import audio_names, probe, read
-from corrupt.core.errors import CorruptError
+from corrupt.core.errors import CorruptError, first_few
 
 HIGHEST_RATE = 48000
 MOST_SECONDS = 120.0
@@ -67,13 +67,8 @@ def read_takes(clean: Path, recorded: Path, note: Callable[[str], None]) -> list
     if not takes:
         raise CorruptError(f"{silent[0]}: is silent, so there is nothing to measure")
     if silent:
-        note(f"Left out as silent: {listed([str(path) for path in silent])}.")
+        note(f"Left out as silent: {first_few([str(path) for path in silent])}.")
     return takes
-
-
-def listed(names: list[str]) -> str:
-    """The first three names, and how many more there are."""
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 def _pairs(
@@ -93,7 +88,7 @@ def _pairs(
             f"{min(played)} and {min(heard)}; give a recording the name of its clean file"
         )
     if alone := sorted(played.keys() ^ heard.keys()):
-        note(f"Left out, as only one folder has them: {listed(alone)}.")
+        note(f"Left out, as only one folder has them: {first_few(alone)}.")
     return [(name, played[name], heard[name]) for name in shared]
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 import importlib.util
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class CorruptError(ValueError):
@@ -49,6 +49,16 @@ def unknown(what: str, name: object, known: Iterable[object]) -> CorruptError:
         return CorruptError(f"unknown {what} '{name}'; did you mean '{nearest[0]}'?")
     choices = f"choose from {', '.join(names)}" if names else "there are none"
     return CorruptError(f"unknown {what} '{name}'; {choices}")
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    """For a message that has no room for them all.
+
+    >>> first_few(["a", "b"]), first_few(["a", "b", "c", "d", "e"])
+    ('a, b', 'a, b, c and 2 more')
+    """
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more:,} more" * (more > 0)
 
 
 class error_context:  # a class is quicker than a generator, and this wraps every file and clip

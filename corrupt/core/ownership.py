@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple
 
 from corrupt.core.atomic import atomic_path, remove_partials, write_atomically
 from corrupt.core.checksums import file_checksum
-from corrupt.core.errors import CorruptError
+from corrupt.core.errors import CorruptError, first_few
 from corrupt.core.formats import LISTING
 from corrupt.core.locking import lock_directory
 
@@ -217,8 +217,7 @@ def foreign_files_error(paths: Iterable[Path], cure: str = "choose another folde
     a.wav: would be overwritten or removed, but corrupt did not write it, or it was changed ...
     """
     names = sorted({str(path).removeprefix(f"{Path.cwd()}{os.sep}") for path in paths})
-    more = len(names) - _NAMED_IN_AN_ERROR
-    listed = ", ".join(names[:_NAMED_IN_AN_ERROR]) + (f" and {more:,} more" if more > 0 else "")
+    listed = first_few(names, _NAMED_IN_AN_ERROR)
     it, it_was = ("it", "it was") if len(names) == 1 else ("them", "they were")
     return CorruptError(
         f"{listed}: would be overwritten or removed, but corrupt did not write {it}, "

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from corrupt.core.errors import first_few
 from corrupt.manifests.columns import SPLITS
 
 _FILES_NAMED = 5
@@ -56,9 +57,8 @@ def _odd_rates(frame: pd.DataFrame) -> list[str]:
     lines = []
     for rate, paths in by_rate.items():
         if rate != prevailing:
-            more = f" and {len(paths) - _FILES_NAMED:,} more" * (len(paths) > _FILES_NAMED)
-            named = ", ".join(paths[:_FILES_NAMED])
-            lines.append(f"At {rate} Hz, where most files are at {prevailing} Hz: {named}{more}")
+            named = first_few(paths, _FILES_NAMED)
+            lines.append(f"At {rate} Hz, where most files are at {prevailing} Hz: {named}")
     return lines
 
 
