@@ -100,6 +100,13 @@ def voices(tmp_path_factory):
     return folder / "corpus.csv"
 
 
+@pytest.fixture
+def table(voices):
+    """That table, with absolute paths."""
+    rows = pd.read_csv(voices, dtype=str)
+    return rows.assign(path=[str(voices.parent / name) for name in rows["path"]])
+
+
 @pytest.fixture(scope="session")
 def set_params():
     """Replace top-level keys of a project's params.yaml."""

@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 import scipy
 
@@ -20,12 +19,6 @@ SET = ["fixed_threshold", "calibration_scale", "calibration_offset", "dcf_thresh
 
 def spectrum(samples, rate):
     return np.log(scipy.signal.welch(samples, nperseg=64)[1])
-
-
-@pytest.fixture(scope="module")
-def table(voices):
-    rows = pd.read_csv(voices, dtype=str)
-    return rows.assign(path=[str(voices.parent / name) for name in rows["path"]])
 
 
 def run(corpus, conditions="clean", **options):

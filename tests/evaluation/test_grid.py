@@ -68,12 +68,6 @@ def run(tmp_path, voices):
     return run
 
 
-@pytest.fixture
-def table(voices):
-    rows = pd.read_csv(voices, dtype=str)
-    return rows.assign(path=[str(voices.parent / name) for name in rows["path"]])
-
-
 def test_real_speech_meets_the_reference_and_falls_with_the_snr(run, data):
     conditions = ["clean", *(f"noise:awgn,snr={snr}" for snr in (20, 10, 0))]
     results = run(data / "librispeech_split.csv", condition=conditions, classifier=None, jobs=2)

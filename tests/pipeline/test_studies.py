@@ -60,12 +60,6 @@ def evaluated(folder, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def table(voices):
-    rows = pd.read_csv(voices, dtype=str)
-    return rows.assign(path=[str(voices.parent / name) for name in rows["path"]])
-
-
-@pytest.fixture(scope="module")
 def few_voices(tmp_path_factory):
     """Three whole enrolled speakers and three others: enough to split by text and by emotion."""
     folder = tmp_path_factory.mktemp("few_voices")

@@ -47,12 +47,6 @@ def shard_contents(folder):
 
 
 @pytest.fixture
-def table(voices):
-    rows = pd.read_csv(voices, dtype=str)
-    return rows.assign(path=[str(voices.parent / name) for name in rows["path"]])
-
-
-@pytest.fixture
 def loose(table, tmp_path):
     """Four clips in one folder, with no speakers and no split. One has 24 bits, at 22,050 Hz."""
     (folder := tmp_path / "loose").mkdir()
