@@ -151,7 +151,9 @@ def test_clean_removes_only_cache_entries(world, tmp_path):
 
 @pytest.mark.parametrize("listed", [False, True])
 @pytest.mark.parametrize("copies", [None, 2])
-@pytest.mark.parametrize("other", ["bob/10.flac", "bob/1.flac", "ann/10.flac", "1.flac"])
+@pytest.mark.parametrize(
+    "other", ["bob/10.flac", "bob/1.flac", "ann/10.flac", "ann/1-ch1.flac", "1.flac"]
+)
 def test_a_damaged_input_gives_up_no_other_inputs_clip(tmp_path, other, copies, listed):
     source, out, names = tmp_path / "audio", tmp_path / "out", ["ann/1.flac", "ann/2.flac"]
 

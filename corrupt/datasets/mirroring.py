@@ -78,7 +78,8 @@ def mirror(
     outputs = [RECORDS, *names, *targets]
     inputs = [source, *batch.protected, *(row.path for row in rows)]
     refuse_overwriting(inputs, (out / name for name in outputs))
-    _refuse_leftovers(out, names, now_failing, copies)
+    has_stretches = bool(manifest[["start", "channel"]].notna().any(axis=None))
+    _refuse_leftovers(out, names, now_failing, copies, has_stretches)
 
     # Workers may have started in another working folder.
     files = OwnedFiles(out.absolute(), ".corrupt-clips", _unlisted_clips)
@@ -182,7 +183,11 @@ def _stems_of(unreadable: Sequence[str], source: Path, file: Path, stem: str) ->
 
 
 def _refuse_leftovers(
-    out: Path, names: Collection[str], now_failing: Collection[str], copies: int | None
+    out: Path,
+    names: Collection[str],
+    now_failing: Collection[str],
+    copies: int | None,
+    has_stretches: bool,
 ) -> None:
     """A finished run's other clips may be all that is left of their input, so they are not removed.
 
@@ -191,7 +196,9 @@ def _refuse_leftovers(
     """
     for name in sorted(_recorded_clips(out).keys() - set(names)):
         stem = _COPY.sub("", without_suffix(name)) if copies else without_suffix(name)
-        is_failing = stem in now_failing or STRETCH_TAG.sub("", stem) in now_failing
+        is_failing = stem in now_failing or (
+            has_stretches and STRETCH_TAG.sub("", stem) in now_failing
+        )
         if (path := out / name).exists() and not is_failing:
             raise CorruptError(
                 f"{out}: holds clips of an earlier run that this one would not replace, such as "
