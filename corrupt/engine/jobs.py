@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum, auto
 from functools import partial
 from graphlib import TopologicalSorter
 from itertools import accumulate, chain
@@ -27,6 +28,20 @@ V = TypeVar("V")
 _CLIPS_WORTH_WORKERS = 300
 _MOST_FEEDS_AHEAD = 16  # each is up to 250 MB of audio
 _TASKS_WATCHED = 16
+
+
+class _Place(Enum):
+    """Where a job runs."""
+
+    WORKERS = auto()
+    HERE = auto()
+    GPUS = auto()
+
+    @classmethod
+    def of(cls, job: Job, has_gpus: bool) -> "_Place":
+        if not (local := [owner for owner in job.owners if owner.local]):
+            return cls.WORKERS
+        return cls.GPUS if has_gpus and all(owner.any_gpu for owner in local) else cls.HERE
 
 
 class Jobs:
@@ -156,37 +171,38 @@ class Jobs:
         return None
 
     def _run(self, jobs: list[Job]) -> None:
-        batches: dict[bool, dict[Hashable, list[Job]]] = {False: {}, True: {}}
+        batches: dict[_Place, dict[Hashable, list[Job]]] = {place: {} for place in _Place}
+        has_gpus = len(named_gpus()) > 1
         for job in jobs:
             if failure := self.failure(*map(JobRef, job.needs)):
                 self._failures[job.key] = failure
             else:
-                local = any(owner.local for owner in job.owners)
-                batches[local].setdefault(job.batch or job.key, []).append(job)
+                batches[_Place.of(job, has_gpus)].setdefault(job.batch or job.key, []).append(job)
         tasks = {
-            local: [
+            place: [
                 self._task(sorted(some, key=lambda job: job.order)) for some in by_batch.values()
             ]
-            for local, by_batch in batches.items()
+            for place, by_batch in batches.items()
         }
-        if queued := [*tasks[False], *tasks[True]]:
+        if queued := list(chain(*tasks.values())):
             label, counter = (
                 jobs[0].function.__name__.replace("_", " "),
                 _Counter(self.cache, queued),
             )
-            isolated = any(job.owners for task in tasks[False] for job in task.targets)
+            isolated = any(job.owners for task in tasks[_Place.WORKERS] for job in task.targets)
             run = partial(run_task, self.cache, self.watch)
             outcomes = (
-                self.pool.results(run, tasks[False], isolated=isolated),
-                self._run_here(tasks[True]),
+                self.pool.results(run, tasks[_Place.WORKERS], isolated=isolated),
+                self._run_here(tasks[_Place.HERE], gpus=[]),
+                self._run_here(tasks[_Place.GPUS], named_gpus()),
             )
             with progress_bar(label, counter.total, counter.unit, counter.count):
                 for failures in chain(*outcomes):
                     self._failures.update(failures)
                     counter.n_tasks_done += 1
 
-    def _run_here(self, tasks: list[Task]) -> Iterator[dict[str, JobFailure]]:
-        """Tasks whose model is in this process, or on this machine's GPUs.
+    def _run_here(self, tasks: list[Task], gpus: list[str]) -> Iterator[dict[str, JobFailure]]:
+        """Tasks whose model is in this process, or can have a copy on each of these GPUs.
 
         Workers make the model's input meanwhile, if that pays.
         """
@@ -199,14 +215,13 @@ class Jobs:
         for key in {owner.key for owner in owners} & self.checks_to_run_here.keys():
             self.checks_to_run_here.pop(key)()
         inputs: Iterable[dict[str, Any]] = ({} for _ in tasks)
-        n_clips, gpus = sum(job.n_clips for task in tasks for job in task.targets), []
-        if self.pool.jobs != 1 and len(tasks) > 1 and n_clips >= _CLIPS_WORTH_WORKERS:
+        n_clips = sum(job.n_clips for task in tasks for job in task.targets)
+        if pays := self.pool.jobs != 1 and len(tasks) > 1 and n_clips >= _CLIPS_WORTH_WORKERS:
             feeds = [self._task(_remote_inputs(task)) for task in tasks]
             ahead = min(self.pool.jobs or os.cpu_count() or 1, _MOST_FEEDS_AHEAD)
             inputs = self.pool.results(partial(compute_inputs, self.cache), feeds, ahead=ahead)
-            gpus = named_gpus() if all(owner.any_gpu for owner in owners if owner.local) else []
         run, fed = partial(_run_fed, self.cache, self.watch), zip(inputs, tasks, strict=True)
-        if len(gpus) > 1:
+        if pays and gpus:
             yield from self.pool.on_gpus(run, fed, gpus)
             return
         with threadpool_limits(1, "blas"):  # a network keeps its own threads

@@ -212,6 +212,12 @@ def test_several_gpus_share_a_pretrained_model_but_not_a_users_object(table, tmp
     corrupt.evaluate(table, NOISY, features=(device := Device()), quality_clips=0, jobs=2)
     assert len(shared) == 1 and device.processes == {os.getpid()}
 
+    both = {"mine": (device := Device()), **grid["features"]}
+    beside = corrupt.evaluate(table, NOISY, features=both, quality_clips=0, jobs=2)
+    assert len(shared) == 2 and device.processes == {os.getpid()}
+    ours, theirs = (r.table.query("feature == 'f'")["eer"].tolist() for r in (beside, alone))
+    assert ours == theirs
+
 
 def test_an_enhancer_takes_batches_and_one_bad_clip_spoils_no_batch(table):
     sizes = []
