@@ -66,9 +66,9 @@ def join_chain(steps: list[str]) -> str:
     return " ".join(shlex.quote(step) if re.search(r"[\s'\"]", step) else step for step in steps)
 
 
-def several_steps(text: str) -> CorruptError:
-    """The error for a whole chain in the place of one step."""
-    return CorruptError(f"'{text}' is several steps; give each as an argument of its own")
+def several(noun: str, text: str) -> CorruptError:
+    """The error for a list in the place of one component."""
+    return CorruptError(f"'{text}' is several {noun}s; give each as an argument of its own")
 
 
 def split_joined(text: str, is_name: Callable[[str], bool], sign: str = "+") -> list[str]:

@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import inspect
 import pkgutil
+import re
 import sys
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
@@ -12,7 +13,7 @@ from typing import Any, Generic, TypeVar
 
 from corrupt.core.component import Component, Sources
 from corrupt.core.errors import CorruptError, describe_error, error_context, unknown
-from corrupt.core.notation import Spec, several_steps
+from corrupt.core.notation import Spec, several
 
 C = TypeVar("C", bound=Component)
 
@@ -96,7 +97,7 @@ class Registry(Generic[C]):
             target, value = str(value), None
         elif (target := self._entry_points().get(name, "")) == "":
             if " " in name and all(map(self.knows, name.split())):
-                raise several_steps(name)
+                raise several(self.noun, name)
             raise unknown(self.noun, name, self.names())
         found = import_object(target)
         if self._is_component(found):
@@ -126,12 +127,11 @@ def import_object(dotted: str) -> Any:
 
 
 def _cure(dotted: str, error: BaseException) -> str:
-    """For the named module itself, and not for one that it imports."""
-    missing = error.name if isinstance(error, ModuleNotFoundError) else None
-    top = dotted.replace(":", ".").partition(".")[0]
-    if missing == top:
-        return f"; put {top}.py in {Path.cwd()}, or install its package"
-    return "; leave out the .py" if missing == f"{top}.py" else ""
+    if re.search(r"\.py\b|/", dotted):
+        return "; the function embed in models/sv.py is written models.sv.embed"
+    top = re.split("[.:]", dotted)[0]
+    is_missing = isinstance(error, ModuleNotFoundError) and error.name == top
+    return f"; put {top}.py in {Path.cwd()}, or install its package" * is_missing
 
 
 def _import_from(here: str) -> None:

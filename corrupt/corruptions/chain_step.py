@@ -15,7 +15,7 @@ from pydantic import PrivateAttr
 
 from corrupt.core.component import Component, Sources
 from corrupt.core.errors import CorruptError, error_context
-from corrupt.core.notation import ONE_OF, Spec, parse_range, parse_set, several_steps, split_joined
+from corrupt.core.notation import ONE_OF, Spec, parse_range, parse_set, several, split_joined
 from corrupt.core.seeds import KeyedRng
 from corrupt.corruptions.sound import Sound
 from corrupt.corruptions.step import STEPS, Drawn, Step
@@ -40,7 +40,7 @@ def parse_step(text: str) -> Spec:
     ['room', 'codec', 'clean']
     """
     if any(STEPS.knows(name) for name in re.findall(r"[^\s|]\s+(\w+):", text)):
-        raise several_steps(text)
+        raise several("step", text)
     options = split_joined(text, lambda name: name.lower() == CLEAN or STEPS.knows(name), "|")
     specs = tuple(map(Spec.parse, options))
     return Spec(ONE_OF, specs) if len(specs) > 1 else specs[0]

@@ -153,7 +153,8 @@ def test_channels_and_rate(cli, tmp_path, speech, p56):
     [
         (["missing.wav", "out.wav", "evc"], "missing.wav"),
         (["a/x.wav", "out.wav", "mask:n95 noise:awgn,snr=5"], "several steps"),
-        (["a/x.wav", "out.wav", "evc agc"], "several steps"),
+        (["a/x.wav", "out.wav", "evc agc"], "several corruptions"),
+        (["a/x.wav", "out.wav", "python:mine.py:Hum"], "is written models.sv.embed"),
         (["a/x.wav", "out.wav", "python:mine.Hum"], "; put mine.py in "),
         (["a/notes.txt", "out", "evc"], "notes.txt"),
         (["a/x.wav", "out.mp3", "evc"], ".wav or .flac"),

@@ -152,7 +152,7 @@ def test_the_command_enhances_a_file_and_guards_its_inputs(cli, tmp_path):
         "does not use --clean": "out.wav wiener --clean clean.wav",
         "never overwritten": "clean.wav nlms:reference=clean --clean clean.wav",
         "--training": "out.wav mask_detector",
-        "is several steps": "out.wav 'wiener peak_norm'",
+        "is several enhancers": "out.wav 'wiener peak_norm'",
     }.items():
         words = shlex.split(arguments)
         assert message in cli("enhance", "in.wav", *words, cwd=tmp_path, fails=True)
