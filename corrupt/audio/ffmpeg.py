@@ -17,7 +17,7 @@ from corrupt.audio.decoding import (
     damaged,
 )
 from corrupt.audio.lazy import Signal
-from corrupt.core.atomic import NO_SPACE
+from corrupt.core.atomic import is_full_disk
 from corrupt.core.errors import CorruptError, error_context, require_extra
 
 # FFmpeg is told the container. Left to guess, it would also follow playlists to other places.
@@ -122,7 +122,7 @@ def _open(path: Path, refusal: UnsupportedError) -> Iterator[_Track]:
                 with av.open(file, format=demuxer, metadata_errors="ignore") as container:
                     yield _Track(container, demuxer)
             except (av.FFmpegError, OSError) as error:
-                if error.errno in NO_SPACE:  # for a long clip's temporary file
+                if is_full_disk(error):  # for a long clip's temporary file
                     raise
                 raise damaged(str(error.strerror).lower()) from error
 

@@ -118,7 +118,7 @@ def _on_disk(blocks: Iterable[NDArray[Any]], like: NDArray[Any]) -> Lazy:
         values = np.fromfile(file, like.dtype, (stop - start) * like.size)
         return values.reshape(-1, *like.shape[1:])
 
-    weakref.finalize(stretch, file.close)
+    weakref.finalize(stretch, file.raw.close)  # on a full disk, a last flush would fail again
     with naming_full_disk(tempfile.gettempdir()):
         file.writelines(block.tobytes() for block in blocks)
         file.flush()

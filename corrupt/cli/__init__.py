@@ -12,7 +12,7 @@ import sys
 import typer
 
 from corrupt import __version__
-from corrupt.core.atomic import NO_SPACE
+from corrupt.core.atomic import is_full_disk
 from corrupt.core.errors import CorruptError
 from corrupt.core.garbage import collect_garbage_seldom
 
@@ -64,7 +64,7 @@ def _describe(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
-        cure = "; make room and run again" if error.errno in NO_SPACE else ""
+        cure = "; make room and run again" if is_full_disk(error) else ""
         return f"{place}{error.strerror}{cure}"
     if isinstance(error, MemoryError):
         return "out of memory; use fewer --jobs, or cut long recordings into stretches"

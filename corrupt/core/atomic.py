@@ -8,9 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-"""The numbers of the errors of a full disk, a spent quota and a limit on the size of files."""
-
 PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")
 """The name of a file or a folder that is still being written."""
 
@@ -33,13 +30,18 @@ def atomic_path(path: Path, staging: Path | None = None) -> Iterator[Path]:
         raise
 
 
+def is_full_disk(error: BaseException) -> bool:
+    """Or a spent quota, or a limit on the size of files. No clip or model is to blame for these."""
+    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 @contextmanager
 def naming_full_disk(place: Path | str) -> Iterator[None]:
     """Have an error for lack of space name the place that was written to."""
     try:
         yield
     except OSError as error:
-        if error.errno in NO_SPACE:
+        if error.errno and is_full_disk(error):
             raise OSError(error.errno, os.strerror(error.errno), str(place)) from error
         raise
 

@@ -13,7 +13,7 @@ from corrupt.audio.lazy import Signal, pointwise, set_aside
 from corrupt.audio.levels import decibels, headroom_gain
 from corrupt.audio.reading import probe, read
 from corrupt.audio.writing import format_of, to_pcm
-from corrupt.core.atomic import write_atomically
+from corrupt.core.atomic import is_full_disk, write_atomically
 from corrupt.core.errors import CorruptError, error_context
 from corrupt.core.ownership import OwnedFiles, refuse_overwriting
 from corrupt.datasets.clip_files import ClipFile
@@ -74,7 +74,7 @@ class Batch:
                 is_named = str(error).startswith(str(row.path))
                 outcomes.append(str(error) if is_named else f"{row.path}: {error}")
             except Exception as error:  # such as a user's function that this clip does not suit
-                if os.environ.get("CORRUPT_DEBUG"):
+                if is_full_disk(error) or os.environ.get("CORRUPT_DEBUG"):
                     raise
                 outcomes.append(f"{row.path}: {type(error).__name__}: {error}")
             else:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from corrupt.core.atomic import NO_SPACE
+from corrupt.core.atomic import is_full_disk
 from corrupt.core.errors import CorruptError, IncompatibleError, SourceError, describe_error
 from corrupt.engine.cache import Cache
 from corrupt.engine.graph import Each, Job, JobFailure, JobRef, Keyed
@@ -147,7 +147,7 @@ class TaskValues:
         except IncompatibleError as error:
             raise FailedJobError(JobFailure("incompatible", str(error))) from error
         except (Exception, SystemExit) as error:
-            if getattr(error, "errno", None) in NO_SPACE:
+            if is_full_disk(error):
                 raise
             reason = describe_error(error)
             if job.owner and job.owner.name not in reason:

@@ -17,6 +17,7 @@ from corrupt.audio.filters import resample
 from corrupt.audio.lazy import parts
 from corrupt.audio.levels import decibels, headroom_gain, rms_level
 from corrupt.audio.writing import to_pcm
+from corrupt.core.atomic import is_full_disk
 from corrupt.core.checksums import file_checksum, file_stamp
 from corrupt.core.component import Component
 from corrupt.core.errors import (
@@ -214,6 +215,8 @@ def _read(utterance: Utterance, rate: int | None) -> Renderer | Failure:
         if file_stamp(path) != stamp:
             raise changed(path)
     except OSError as error:
+        if is_full_disk(error):
+            raise
         raise SourceError(f"{path}: {error.strerror}") from error
     return found
 

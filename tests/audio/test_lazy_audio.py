@@ -2,6 +2,7 @@
 
 import tempfile
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import corrupt
 from corrupt.audio import lazy
 from corrupt.audio.reading import read
 from corrupt.audio.writing import to_pcm
-from corrupt.cli import app
+from corrupt.cli import app, apply, enhance
 from corrupt.datasets.batch import Batch
 from corrupt.datasets.signatures import samples_fingerprint
 from corrupt.enhancers import stft
@@ -122,7 +123,7 @@ def test_a_full_temporary_folder_is_named_and_the_file_is_not_blamed(
 ):
     _save_lossy(path := tmp_path / f"in.{suffix}", _bursts(50_000)[:, None] * np.float32([0.5, 1]))
     make_long()
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Path("/dev/full").open("r+b", 0))  # noqa: SIM115
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(Path("/dev/full").open, "r+b"))
     with pytest.raises(OSError, match="No space") as raised:
         read(path)
     assert raised.value.filename == tempfile.gettempdir()
@@ -204,3 +205,21 @@ def test_an_enhancer_holds_a_long_clip_little_more_than_once(monkeypatch, name):
     tracemalloc.stop()
     assert peak < 1.8 * samples.nbytes
     assert np.corrcoef(spared, usual)[0, 1] > 0.9
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", ["apply", "enhance", "evaluate"])
+def test_a_full_temporary_folder_stops_the_run_and_is_named(table, tmp_path, monkeypatch, command):
+    for row, path in table["path"].items():
+        soundfile.write(copy := tmp_path / f"{row}.ogg", *soundfile.read(path))
+        table.loc[row, "path"] = str(copy)
+    table.to_csv(listed := tmp_path / "clips.csv", index=False)
+    monkeypatch.setattr(lazy, "LONG_CLIP_SAMPLES", 1000)
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(Path("/dev/full").open, "r+b"))
+    run = {
+        "apply": lambda: apply.command(listed, tmp_path / "out", ["clean"], jobs=1),
+        "enhance": lambda: enhance.command(listed, tmp_path / "out", ["peak_norm"], jobs=1),
+        "evaluate": lambda: corrupt.evaluate(listed, "clean", jobs=1),
+    }
+    with pytest.raises(OSError, match=f"No space left on device: '{tempfile.gettempdir()}'"):
+        run[command]()
