@@ -48,6 +48,16 @@ def n_failed_clips(results: pd.DataFrame) -> "pd.Series[int]":
     return results[["n_failed", "n_failed_enrol"]].fillna(0).sum(axis=1)
 
 
+def synthetic_note(results: pd.DataFrame) -> str:
+    """Empty if every row is of real recordings."""
+    if not (n_rows := int(results["synthetic"].sum())):
+        return ""
+    return (
+        f"Built-in voices or noises, which are synthetic, are in {n_rows:,} of the rows; "
+        "the column `synthetic` says which."
+    )
+
+
 def failed_clips_note(results: pd.DataFrame) -> str:
     """Empty if every system processed every clip."""
     failed = n_failed_clips(results)

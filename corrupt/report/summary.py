@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import pandas as pd
 
 from corrupt.evaluation.comparisons import ranked
-from corrupt.report.claims import System, at_chance, failed_clips_note, preferred, tied, unbeaten
+from corrupt.report.claims import (
+    System,
+    at_chance,
+    failed_clips_note,
+    preferred,
+    synthetic_note,
+    tied,
+    unbeaten,
+)
 from corrupt.report.markup import aligned
 from corrupt.report.systems import MARK_NOTE, system_names
 
@@ -42,8 +50,8 @@ def summary(results: pd.DataFrame, means: pd.DataFrame) -> str:
         lines.append(failures)
     if rows["uses_test_statistics"].any():
         lines.append(MARK_NOTE)
-    if results["synthetic"].any():
-        lines.append("Rows marked `synthetic` use built-in voices or noises.")
+    if synthetic := synthetic_note(results):
+        lines.append(synthetic)
     return "\n".join(lines)
 
 

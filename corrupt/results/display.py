@@ -5,6 +5,7 @@ from html import escape
 
 import pandas as pd
 
+from corrupt.report.claims import synthetic_note
 from corrupt.report.systems import system_names
 
 _MOST_ROWS = 60
@@ -29,8 +30,8 @@ def html_summary(results: pd.DataFrame, means: pd.DataFrame, notes: Sequence[str
         shown["Not scored"] = reasons.where(results["status"] != "ok", "")
     counts = ", ".join(f"{n:,} {status}" for status, n in results["status"].value_counts().items())
     lines = [f"Rows: {counts}. In brackets, 95% intervals. All columns are in .table.", *notes]
-    if results["synthetic"].any():
-        lines.append("Rows marked `synthetic` use built-in voices or noises.")
+    if synthetic := synthetic_note(results):
+        lines.append(synthetic)
     table = shown.to_html(index=False, max_rows=_MOST_ROWS, justify="left", border=0)
     return f"<div>{table}<p>{'<br>'.join(map(escape, lines))}</p></div>"
 
