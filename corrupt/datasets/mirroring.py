@@ -111,7 +111,7 @@ def _write_all(
     tasks = [pairs[n : n + _FILES_IN_A_TASK] for n in range(0, len(pairs), _FILES_IN_A_TASK)]
     if pool == Pool() and manifest["duration"].sum() < _WORTH_WORKERS_S:
         pool = Pool(jobs=1)
-    by_task = pool.map(partial(batch.write_all, files), tasks, "writing")
+    by_task = pool.map(partial(batch.write_all, files), tasks, "writing", "clips", len)
     outcomes = [outcome for of_task in by_task for outcome in of_task]
 
     if written := [outcome for outcome in outcomes if isinstance(outcome, dict)]:

@@ -11,12 +11,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from tqdm import tqdm
-
 from corrupt import __version__
 from corrupt.core.atomic import write_atomically
 from corrupt.core.errors import CorruptError
 from corrupt.engine.pool import Pool
+from corrupt.engine.progress import counted
 
 T = TypeVar("T")
 
@@ -50,7 +49,12 @@ class FileMemo:
             self.known = {topic: dict(found) for topic, found in self.used.items()}
 
     def recall(
-        self, topic: str, function: Callable[[T], Any], tasks: dict[str, T], threads: bool = False
+        self,
+        topic: str,
+        function: Callable[[T], Any],
+        tasks: dict[str, T],
+        threads: bool = False,
+        unit: str = "files",
     ) -> list[Any]:
         """For each task, what the function gave under that key before, or else gives now.
 
@@ -58,7 +62,8 @@ class FileMemo:
         """
         known = self.known.get(topic, {})
         new = [key for key in tasks if key not in known]
-        results = self._spread(topic, function, [tasks[key] for key in new], threads) if new else []
+        to_do = [tasks[key] for key in new]
+        results = self._spread(topic, unit, function, to_do, threads) if new else []
         fresh = dict(zip(new, results, strict=True))
         found = {key: fresh[key] if key in fresh else known[key] for key in tasks}
         kept = {key: value for key, value in found.items() if not isinstance(value, CorruptError)}
@@ -66,15 +71,15 @@ class FileMemo:
         return list(found.values())
 
     def _spread(
-        self, label: str, function: Callable[[T], Any], tasks: list[T], threads: bool
+        self, label: str, unit: str, function: Callable[[T], Any], tasks: list[T], threads: bool
     ) -> list[Any]:
         batches = [tasks[first : first + _BATCH] for first in range(0, len(tasks), _BATCH)]
         work = partial(_attempt, function)
         if len(tasks) >= _WORTH_WORKERS:
-            return list(chain.from_iterable(self.pool.map(work, batches, label)))
+            return list(chain.from_iterable(self.pool.map(work, batches, label, unit, len)))
         executor = ThreadPoolExecutor(self.pool.jobs if threads else 1)
         try:
-            done = tqdm(executor.map(work, batches), label, len(batches), delay=0.5, leave=False)
+            done = counted(executor.map(work, batches), [*map(len, batches)], label, unit)
             return list(chain.from_iterable(done))
         finally:
             executor.shutdown(cancel_futures=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from corrupt.core.errors import CorruptError, require_extra
 from corrupt.engine.code import forget_users_keys
 from corrupt.engine.pickling import unpickle
-from corrupt.engine.progress import progress_bar
+from corrupt.engine.progress import counted
 
 if TYPE_CHECKING:
     from corrupt.engine.workers import RunContext
@@ -49,13 +49,16 @@ class Pool:
     def is_remote(self) -> bool:
         return bool(self.scheduler or self.executor)
 
-    def map(self, function: Callable[[T], R], tasks: Sequence[T], label: str) -> Iterator[R]:
-        """The results in the order of the tasks, with a progress bar."""
-        n_done = 0
-        with progress_bar(label, len(tasks), "tasks", lambda: n_done):
-            for result in self.results(function, tasks):
-                n_done += 1
-                yield result
+    def map(
+        self,
+        function: Callable[[T], R],
+        tasks: Sequence[T],
+        label: str,
+        unit: str,
+        size: Callable[[T], int] = lambda task: 1,
+    ) -> Iterator[R]:
+        """The results in the order of the tasks, with a progress bar that counts their sizes."""
+        return counted(self.results(function, tasks), [*map(size, tasks)], label, unit)
 
     def results(
         self,
@@ -95,10 +98,6 @@ class Pool:
                 environment = {**here.environment, _VISIBLE_GPUS: gpu}
                 servers.append((worker, replace(here, environment=environment)))
             yield from _served(function, tasks, servers, 2 * len(gpus) - 1)
-
-    def run(self, function: Callable[[T], object], tasks: Sequence[T], label: str) -> None:
-        """`map`, for tasks that write their results themselves."""
-        deque(self.map(function, tasks, label), maxlen=0)
 
     def _executor(self) -> AbstractContextManager[Executor]:
         if self.scheduler:

@@ -2,10 +2,13 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from tqdm import tqdm
+
+R = TypeVar("R")
 
 _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {n:,}/{total:,} {unit}, {remaining} left"
 _DELAY_S = 0.5
@@ -46,3 +49,12 @@ def progress_bar(label: str, total: int, unit: str, count: Callable[[], int]) ->
     finally:
         ended.set()
         follower.join()
+
+
+def counted(results: Iterable[R], sizes: Sequence[int], label: str, unit: str) -> Iterator[R]:
+    """The results under a bar, on which each counts for its size."""
+    n_done = 0
+    with progress_bar(label, sum(sizes), unit, lambda: n_done):
+        for result, size in zip(results, sizes, strict=True):
+            n_done += size
+            yield result

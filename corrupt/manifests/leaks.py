@@ -139,7 +139,7 @@ def _copies(rows: pd.DataFrame, apart: Apart, memo: FileMemo) -> NDArray[np.intp
     places = seen.groupby(seen).cumcount().to_numpy().reshape(-1, 2)
     suspects = suspects[places.min(axis=1) < _MOST_COMPARED]
     tasks = {keys[x] + keys[y]: (sources[x], sources[y]) for x, y in suspects.to_numpy().tolist()}
-    lags = np.array(memo.recall("lags", lag_of, tasks, threads=True), float)
+    lags = np.array(memo.recall("lags", lag_of, tasks, threads=True, unit="pairs"), float)
 
     pairs = pairs.merge(suspects.assign(lag=lags).dropna())
     later = pairs["offset_y"] - pairs["offset_x"] - pairs["lag"]

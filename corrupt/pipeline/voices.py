@@ -21,7 +21,8 @@ def synthetic_corpus(folder: Path, pool: Pool) -> Path:
 
         shutil.rmtree(folder, ignore_errors=True)
         rows = pd.DataFrame(map(asdict, utterances())).drop(columns="seed")
-        pool.run(partial(_write_speaker, folder), list(rows["speaker"].unique()), "voices")
+        speakers = list(rows["speaker"].unique())
+        list(pool.map(partial(_write_speaker, folder), speakers, "voices", "speakers"))
         write_csv(rows.assign(path=rows["id"] + ".flac", synthetic="true"), table)
     return table
 

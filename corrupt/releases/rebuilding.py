@@ -145,7 +145,10 @@ def write_audio(
             _Task(release, part, {id: by_id[id] for id in ids}, earlier[part], *shared)
             for part, ids in enumerate(outline.ids)
         ]
-        done = [clip for part in pool.map(_write_part, tasks, "rebuilding") for clip in part]
+        by_part = pool.map(
+            _write_part, tasks, "rebuilding", "utterances", lambda t: len(t.utterances)
+        )
+        done = [clip for part in by_part for clip in part]
         names, rows = export_names(manifest), [clip.cells for clip in done]
         if traces := [trace for clip in done for trace in clip.traces]:
             with files.path(TRACES) as path:

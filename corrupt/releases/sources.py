@@ -22,7 +22,8 @@ _Row = Mapping[str, Any]
 def signatures(paths: Sequence[Path], pool: Pool) -> list[dict[str, Any]]:
     """Of each file: its size and checksum and, if it is audio, its shape and decoded samples."""
     tasks = [paths[n : n + _FILES_IN_A_TASK] for n in range(0, len(paths), _FILES_IN_A_TASK)]
-    return [row for rows in pool.map(_signatures, tasks, "reading sources") for row in rows]
+    by_task = pool.map(_signatures, tasks, "reading sources", "files", len)
+    return [row for rows in by_task for row in rows]
 
 
 def _signatures(paths: Sequence[Path]) -> list[dict[str, Any]]:

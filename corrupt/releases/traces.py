@@ -152,7 +152,8 @@ def release_traces(
     for part in release.parts():
         if ids := {clip["id"] for clip in _with_choices(release, part)}:
             tasks.append((part, {id: by_id[id] for id in ids}))
-    traced = pool.map(partial(_trace_part, release, sources), tasks, "tracing") if tasks else ()
+    trace_part = partial(_trace_part, release, sources)
+    traced = pool.map(trace_part, tasks, "tracing", "utterances", lambda task: len(task[1]))
     return [trace for of_part in traced for trace in of_part]
 
 

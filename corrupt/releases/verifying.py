@@ -78,7 +78,8 @@ def verify(release: Release, folder: Path, pool: Pool) -> Verification:
     for place, own in release.with_clips().items():
         own_changes = platform_changes(own, _built_on(folder / place))
         examine = partial(_examine_part, own, folder / place, not own_changes)
-        by_part = pool.map(examine, list(_parts(own, folder / place)), "verifying")
+        parts = list(_parts(own, folder / place))
+        by_part = pool.map(examine, parts, "verifying", "files", lambda part: len(part.paths))
         for finding in (finding for of_part in by_part for finding in of_part):
             findings.append(replace(finding, name=Path(place, finding.name).as_posix()))
         changes += [change for change in own_changes if change not in changes]

@@ -70,7 +70,8 @@ class Search:
 
     def run(self, clips: Sequence[Utterance], pool: Pool) -> pd.DataFrame:
         """One row for each filter, best first, and then the unranked row of no enhancer."""
-        baseline, *scores = zip(*pool.map(self._score_all, clips, "searching"), strict=True)
+        by_clip = pool.map(self._score_all, clips, "searching", "clips")
+        baseline, *scores = zip(*by_clip, strict=True)
         rows = [
             {**self._row(one, own), **one.settings._asdict()}
             for one, own in zip(self.filters, scores, strict=True)

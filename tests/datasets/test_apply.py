@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -191,3 +192,16 @@ def test_a_silent_channel_is_named(cli, tmp_path, speech):
     soundfile.write(source := tmp_path / "a.wav", np.stack([speech, 0 * speech], axis=1), 16000)
     arguments = (source, tmp_path / "b.wav", "noise:awgn,snr=5", "--channel", "each")
     assert "a.wav, channel 1: the speech is silent" in cli("apply", *arguments, fails=True)
+
+
+def test_progress_counts_clips_and_not_the_tasks_that_hold_them(folder, tmp_path, monkeypatch):
+    bars = {}
+
+    @contextmanager
+    def progress_bar(label, total, unit, count):
+        yield
+        bars[label] = count(), total, unit
+
+    monkeypatch.setattr("corrupt.engine.progress.progress_bar", progress_bar)
+    apply.command(folder, tmp_path / "out", ["gain:-6"], copies=20, jobs=1)
+    assert bars == {"headers": (3, 3, "files"), "writing": (60, 60, "clips")}

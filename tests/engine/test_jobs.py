@@ -135,7 +135,7 @@ def test_any_executor_runs_tasks_in_order(kind, tmp_path, monkeypatch):
     (tmp_path / "of_an_earlier_run.py").write_text("edited = True")
     spawned = ProcessPoolExecutor(1, get_context("spawn")) if kind == "processes" else None
     with spawned or ThreadPoolExecutor(2) as executor:
-        found = list(Pool(executor=executor).map(lambda n: (n * n, os.getpid()), range(5), ""))
+        found = list(Pool(executor=executor).results(lambda n: (n * n, os.getpid()), range(5)))
     assert [square for square, _ in found] == [0, 1, 4, 9, 16]
     assert (found[0][1] == os.getpid()) == (kind == "threads")
 
