@@ -5,6 +5,7 @@ python -m evaluation.benchmark.timing DATA tiny|full ours|peer MODULE PATTERN OU
 
 import importlib
 import pickle
+import random
 import re
 import statistics
 import sys
@@ -52,6 +53,7 @@ def main(data: str, size: str, side: str, module: str, pattern: str, out: str) -
     measured = {}
     for case in cases_of(module, pattern):
         if set_up := getattr(case, side):
+            random.seed(0)  # the peers draw their speeds and excerpts from it
             with tempfile.TemporaryDirectory() as scratch:
                 inputs = Inputs(Path(data), Path(scratch), tiny=size == "tiny")
                 measured[case.name] = timed(set_up(inputs), once=inputs.tiny)

@@ -15,7 +15,7 @@ N_CLIPS = 50
 
 
 def clips(inputs: Inputs) -> list[Any]:
-    return [inputs.speech(3, skip) for skip in range(2 if inputs.tiny else N_CLIPS)]
+    return [inputs.speech(3, skip) for skip in range(10 if inputs.tiny else N_CLIPS)]
 
 
 def ours(room: str, inputs: Inputs) -> Callable[[], Any]:
